@@ -1,0 +1,107 @@
+"""Who is calling, and the handle through which user code steers the call."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .actions import Action, EnterPrivately, Expect, HangUp, Say, Transfer
+from .errors import RingfenceError
+
+VOICE = "voice"
+MAX_DIGITS = 64
+MAX_CHOICES = 500
+RECENT_TURNS = 201
+PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{4,14}")
+
+
+@dataclass(frozen=True)
+class User:
+    """`id` is the caller's number, or the id in their call token, or else unique to this call."""
+
+    id: str
+    phone: str | None = None
+    recent_turns: Sequence[int] = field(default=(), repr=False)  # Unix times of their latest turns, this one included
+
+
+@dataclass(frozen=True)
+class Input:
+    """How a turn arrived. `words` is the recognizer's own text, before numbers became figures."""
+
+    source: Literal["spoken", "keyed", "typed"] = "typed"
+    words: str = ""
+    confidence: float = 1.0
+
+
+@dataclass
+class Call:
+    id: str
+    caller: str | None  # None if withheld, and for browsers
+    called: str | None
+    state: dict[str, Any]  # JSON values that last as long as the call
+    _request: Callable[[Action], None] = field(repr=False)
+    input: Input | None = None  # for preprocessors alone, since it is unchecked
+
+    def say(self, text: str, *, interruptible: bool = True) -> None:
+        """Speak now, or after whatever is being said."""
+        self._request(Say(str(text), interruptible))
+
+    def hang_up(self) -> None:
+        """End the call once this turn's reply has been heard."""
+        self._request(HangUp())
+
+    def transfer(self, number: str) -> None:
+        """Pass the call to an E.164 number once this turn's reply has been heard."""
+        self._request(Transfer(check_phone_number(number)))
+
+    def expect_digits(self, count: int) -> None:
+        self._request(Expect(digits=_check_count(count)))
+
+    def expect_yes_or_no(self) -> None:
+        self.expect_one_of(["yes", "no"])
+
+    def expect_one_of(self, choices: Sequence[str]) -> None:
+        if isinstance(choices, str) or not 0 < len(choices) <= MAX_CHOICES:
+            raise ValueError(f"expect_one_of takes a list of 1 to {MAX_CHOICES} phrases")
+        self._request(Expect(choices=[choice.lower().strip() for choice in choices]))
+
+    def private_entry(self, handler: Callable[[str], Any], *, digits: int | None = None) -> None:
+        """Give the caller's next digits to `handler` and to nothing else. The text that it returns is spoken."""
+        if getattr(sys.modules[handler.__module__], handler.__name__, None) is not handler:
+            raise ValueError("private_entry takes a function defined at the top level of a module")
+        count = None if digits is None else _check_count(digits)
+        self._request(EnterPrivately(f"{handler.__module__}:{handler.__name__}", count))
+
+
+def check_phone_number(number: str) -> str:
+    if not PHONE_NUMBER.fullmatch(number):
+        raise ValueError("a transfer needs a number in E.164 form, such as +15550100")
+    return number
+
+
+def _check_count(count: int) -> int:
+    if not isinstance(count, int) or not 0 < count <= MAX_DIGITS:
+        raise ValueError(f"the number of digits must be from 1 to {MAX_DIGITS}")
+    return count
+
+
+_current: ContextVar[Call] = ContextVar("call")
+
+
+def current_call() -> Call:
+    """The call that this processor, tool, hook or model is running for."""
+    if (call := _current.get(None)) is None:
+        raise RingfenceError("current_call() works only inside a processor, tool, hook or model that Ringfence runs")
+    return call
+
+
+@contextmanager
+def inside(call: Call) -> Iterator[None]:
+    token = _current.set(call)
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,69 @@
+"""Declaring preprocessors and postprocessors."""
+
+import inspect
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .context import User
+from .messages import ChatMessage
+from .results import PostProcessorResult, PreProcessorResult
+
+PreHandler = Callable[[User, list[ChatMessage], str], PreProcessorResult | Awaitable[PreProcessorResult]]
+PostHandler = Callable[[User, Any, str, str], PostProcessorResult | Awaitable[PostProcessorResult]]
+
+
+def check_seconds(name: str, value: object) -> None:
+    if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+        raise ValueError(f"`{name}` must be a positive number of seconds, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Processor:
+    name: str = ""
+    description: str = ""
+    execute: Callable[..., Any]
+    priority: float = 100  # lower runs first; equals run in the order given
+    timeout: float | None = None  # seconds; the agent's by default
+
+    def __post_init__(self) -> None:
+        kind = type(self).__name__
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ValueError(f"{kind} requires a non-empty `name` (used as the server-side identifier).")
+        if not callable(self.execute):
+            raise TypeError(f"{kind} {self.name!r} requires a function as `execute`.")
+        if not isinstance(self.priority, int | float) or math.isnan(self.priority):
+            raise TypeError(f"{kind} {self.name!r} requires a number as `priority`.")
+        check_seconds("timeout", self.timeout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreProcessor(Processor):
+    """Runs `execute(user, messages, channel)` before the model sees a turn."""
+
+    execute: PreHandler
+    async_: bool = False  # stored and ignored: the chain always waits for each result
+
+
+@dataclass(frozen=True, kw_only=True)
+class PostProcessor(Processor):
+    """Runs `execute(user, message, response, channel)` on the model's reply."""
+
+    execute: PostHandler
+    required: bool = False  # if it fails, apologize instead of sending the reply as it stands
+
+
+def preprocessor(**options: Any) -> Callable[[PreHandler], PreProcessor]:
+    """Decorator. The function's name, in kebab-case, and its docstring are the default name and description."""
+    return lambda handler: PreProcessor(**_declared_by(handler) | options)
+
+
+def postprocessor(**options: Any) -> Callable[[PostHandler], PostProcessor]:
+    """Decorator, with the same defaults as `preprocessor`."""
+    return lambda handler: PostProcessor(**_declared_by(handler) | options)
+
+
+def _declared_by(handler: Callable[..., Any]) -> dict[str, Any]:
+    name = handler.__name__.strip("_").replace("_", "-")
+    return {"name": name, "description": inspect.getdoc(handler) or "", "execute": handler}

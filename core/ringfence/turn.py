@@ -1,0 +1,63 @@
+"""The record of one turn."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .context import Input
+from .messages import ChatMessage, text_of
+from .results import Metadata
+
+Outcome = Literal["pending", "answered", "blocked", "failed"]
+CAUSES = ("failedPreprocessor", "failedPostprocessor", "failedModel", "failedPrivateEntry", "failedSynthesis")
+RESERVED_KEYS = {"failClosed", *CAUSES}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One processor, model request or tool. Times are milliseconds from the start of the turn."""
+
+    kind: str
+    name: str
+    verdict: str
+    start: float
+    duration: float
+
+
+@dataclass
+class Turn:
+    messages: list[ChatMessage]  # as they arrived
+    input: Input = field(default_factory=Input)
+    passed: list[ChatMessage] = field(default_factory=list)  # as the whole chain let them through
+    outcome: Outcome = "pending"
+    reply: str = ""
+    blocked_by: str | None = None
+    joined: bool = False  # it includes, and takes the place of, the turn before
+    abandoned: bool = False  # the caller went on before the guards had finished
+    metadata: Metadata = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    began: float = field(default_factory=time.perf_counter, repr=False)
+
+    @property
+    def transcript(self) -> str:
+        return text_of(self.messages)
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome == "failed"
+
+    @property
+    def ran_tool(self) -> bool:
+        return any(step.kind == "tool" for step in self.steps)
+
+    def add_metadata(self, metadata: Metadata | None) -> None:
+        """Merge a processor's metadata, less the keys that only Ringfence may set."""
+        self.metadata |= {key: value for key, value in (metadata or {}).items() if key not in RESERVED_KEYS}
+
+    def add_step(self, kind: str, name: str, verdict: str, began: float) -> None:
+        start, duration = began - self.began, time.perf_counter() - began
+        self.steps.append(Step(kind, name, verdict, round(start * 1000, 2), round(duration * 1000, 2)))
+
+    def fail(self, apology: str, **cause: Any) -> None:
+        self.outcome, self.reply = "failed", apology
+        self.metadata |= cause | {"failClosed": True}

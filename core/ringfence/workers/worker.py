@@ -1,0 +1,69 @@
+"""The server's hold on one worker process."""
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Callable
+from typing import Self
+
+from ..actions import Action
+from ..errors import Failure
+from . import wire
+from .child import REPORT_SIGNAL
+from .nursery import kill_group
+
+
+class Worker:
+    def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._pid = pid
+        self._reader = reader
+        self._writer = writer
+
+    @classmethod
+    async def connect(cls, link: socket.socket) -> Self:
+        reader, writer = await asyncio.open_unix_connection(sock=link)
+        try:
+            return cls((await wire.receive(reader))["pid"], reader, writer)
+        except BaseException:
+            writer.close()
+            raise
+
+    @property
+    def alive(self) -> bool:
+        return not (self._reader.at_eof() or self._writer.is_closing())
+
+    async def run(self, job: wire.Message, on_action: Callable[[Action], None]) -> wire.Message:
+        """The worker's answer to a job. It may never come: the deadline is the caller's to keep."""
+        self._writer.write(wire.pack(job))
+        trace = ""
+        try:
+            while not {"result", "raised"} & (message := await wire.receive(self._reader)).keys():
+                if "action" in message:
+                    on_action(wire.parse_action(message))
+                trace = message.get("stopped_at", trace)
+        except (EOFError, OSError):
+            self.kill()
+            raise Failure("its process died", trace) from None
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            self.kill()
+            raise Failure("it sent an unreadable result", f"{type(error).__name__}: {error}") from None
+        if "raised" in message:
+            raise Failure(f"it raised {message['raised']}", message["trace"])
+        return message
+
+    async def locate(self, patience: float) -> str:
+        """Ask a worker that has overrun where it is. Any result that it sends now is ignored."""
+        with contextlib.suppress(EOFError, OSError, ValueError, TypeError):
+            if self.alive:
+                os.kill(self._pid, REPORT_SIGNAL)
+            async with asyncio.timeout(patience):
+                while "stopped_at" not in (message := await wire.receive(self._reader)):
+                    pass
+            return str(message["stopped_at"])
+        return "No traceback: it was in native code, or had the signal blocked."
+
+    def kill(self) -> None:
+        if self.alive:  # a dead worker's id may be another process's by now
+            kill_group(self._pid)
+        self._writer.close()
