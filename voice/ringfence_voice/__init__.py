@@ -1,0 +1,1 @@
+"""Calls: speech in, a Ringfence turn, speech out."""

@@ -1,0 +1,221 @@
+"""The call engine, the same for every transport: it feeds the floor events and carries out its commands."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from ringfence import Agent, Input, TextMessage
+from ringfence.actions import Action, Expect, Say
+from ringfence.context import VOICE
+from ringfence.runtime import Runtime
+from ringfence.session import Party
+from ringfence.tasks import Tasks
+from ringfence.turn import Turn
+
+from .audio.echo import EchoGate
+from .audio.pcm import seconds_in
+from .conversation import events as e
+from .conversation.floor import Floor
+from .line import Alarm, Clock, Line, Notice
+from .listener import Listener
+from .reports import SpokenTurn
+from .responder import Responder
+from .speaker import Sentence, Speaker
+from .speech.protocols import Recognizer
+from .speech.sentences import sentences_in
+from .speech.voice import Voice
+
+log = logging.getLogger("ringfence")
+KEYS = frozenset("0123456789*#ABCD")
+MAX_TYPED_CHARS = 4000
+MAX_AUDIO_AHEAD_S = 60.0
+STALL_S = 0.5
+PRIVATE_ENTRY = "[private entry]"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What all calls share."""
+
+    runtime: Runtime
+    recognizer: Recognizer
+    decoding: Executor
+    voice: Voice
+
+
+class Call:
+    """A transport calls `hear`, `press`, `type` and `hang_up`, and awaits `run`."""
+
+    def __init__(self, parts: Parts, line: Line, party: Party, clock: Clock) -> None:
+        agent = parts.runtime.agent
+        self.id = party.call_id
+        self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
+        self.turns = Tasks()
+        self._agent: Agent = agent
+        self._line, self._clock = line, clock
+        self._session = parts.runtime.session(VOICE, party)
+        self._session.on_action = self._act
+        echo = EchoGate(line.rate)
+        self.speaker = Speaker(parts.voice, line, clock, echo, self._voice_finished)
+        self.listener = Listener(
+            parts.recognizer,
+            parts.decoding,
+            line.rate,
+            agent.pacing,
+            is_echo=lambda level: echo.is_echo(level, clock.time()),
+            on_start=self._speech_started,
+            on_end=self._tell,
+        )
+        self._events: deque[e.Event] = deque()
+        self._answering: asyncio.Task[None] | None = None
+        self._ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
+        self._stall_alarm = Alarm(clock, self._check_for_stall)
+        self._audio_until = self._audio_at = clock.time()
+        self._state = ""
+        self._reply_cut = False
+
+    @property
+    def ended(self) -> bool:
+        return self._ended.done()
+
+    async def run(self) -> str:
+        """Hold the call until either side ends it. Returns the reason."""
+        log.info("call %s: started", self.id)
+        self.turns.start(self._session.open())
+        if self._agent.greeting:
+            self._act(Say(self._agent.greeting), True)
+        self._tell(e.TimePassed())
+        try:
+            await asyncio.shield(self._ended)
+        finally:
+            self.hang_up("server stopped")
+            self._alarm.set(None)
+            self._stall_alarm.set(None)
+            await self.turns.cancel()
+            await self.speaker.close()
+            await self.listener.close()
+            await self._session.close(self._ended.result())
+            log.info("call %s: ended (%s)", self.id, self._ended.result())
+        return self._ended.result()
+
+    def hear(self, pcm: bytes) -> None:
+        if self.ended:
+            return
+        self._audio_at = now = self._clock.time()
+        # A sender's clock may run a little fast, and a stalled network delivers its backlog at once.
+        self._audio_until = max(self._audio_until, now) + seconds_in(len(pcm), self._line.rate) * 0.95
+        if self._audio_until - now > MAX_AUDIO_AHEAD_S:
+            self.hang_up("audio was sent faster than real time")
+        else:
+            self.listener.feed(pcm)
+
+    def press(self, key: object) -> None:
+        if not (isinstance(key, str) and key in KEYS):
+            raise ValueError("a key must be one of 0-9, *, #, A-D")
+        self._tell(e.KeyPressed(key))
+
+    def type(self, text: object) -> None:
+        if not (isinstance(text, str) and text.strip() and len(text) <= MAX_TYPED_CHARS):
+            raise ValueError(f"typed text must have from 1 to {MAX_TYPED_CHARS} characters")
+        self._tell(e.Typed(text.encode(errors="replace").decode().strip()))
+
+    def hang_up(self, reason: str = "caller hung up", transfer_to: str | None = None) -> None:
+        if not self.ended:
+            self._ended.set_result(reason)
+            self._line.notify({"type": "ended", "reason": reason})
+            self._line.end(transfer_to)
+
+    def _tell(self, event: e.Event) -> None:
+        """Events that a command gives rise to wait until the commands before them have run."""
+        self._events.append(event)
+        if len(self._events) > 1:
+            return
+        try:
+            while self._events and not self.ended:
+                for command in self.floor.handle(self._events[0], self._clock.time()):
+                    self._obey(command)
+                self._events.popleft()
+        finally:
+            self._events.clear()
+        if not self.ended:
+            self._alarm.set(self.floor.deadline)
+            state = "speaking" if self.floor.speaking else "thinking" if self.floor.thinking else "listening"
+            if (state := "private" if self.floor.private and state == "listening" else state) != self._state:
+                self._state = state
+                self._line.notify({"type": "state", "state": state})
+
+    def _obey(self, command: e.Command) -> None:
+        match command:
+            case e.Pause():
+                self._session.tools_may_start.clear()
+                self.speaker.pause()
+            case e.Resume():
+                self._session.tools_may_start.set()
+                self.speaker.resume()
+            case e.Interrupt():
+                if self._answering and self._answering.cancel():
+                    self._reply_cut = True
+                if self.speaker.interrupt():
+                    self._reply_cut = True
+                    self._line.notify({"type": "interrupted"})
+            case e.Answer() | e.AnswerPrivately():
+                self._answer(command)
+            case e.SayPhrase(name):
+                self._say_aside(getattr(self._agent.phrases, name))
+            case e.End(reason, transfer_to):
+                self.hang_up(reason, transfer_to)
+
+    def _answer(self, command: e.Answer | e.AnswerPrivately) -> None:
+        if not self._reply_cut:
+            self._session.reply_heard()
+        self._reply_cut = False
+        if isinstance(command, e.Answer):
+            spoken = SpokenTurn(command.turn, Turn([TextMessage(command.text)], command.input), command.interruptible)
+            if command.input.source == "spoken":
+                spoken.silence, spoken.recognition = command.silence, self.listener.reading_s
+        else:
+            spoken = SpokenTurn(command.turn, Turn([TextMessage(PRIVATE_ENTRY)], Input("keyed")))
+        heard = {"turn": command.turn, "text": spoken.turn.transcript, "source": spoken.turn.input.source}
+        self._line.notify({"type": "transcript", **heard})
+        responder = Responder(spoken, self._agent, self._session, say=self._say, tell=self._tell, notify=self._report)
+        self._answering = self.turns.start(responder.respond(command))
+
+    def _report(self, report: Notice) -> None:
+        log.info(
+            "call %s: turn %d %s in %.0f ms", self.id, report["turn"], report["outcome"], report["timings"]["wait"]
+        )
+        self._line.notify(report)
+
+    def _act(self, action: Action, checked: bool) -> None:
+        if isinstance(action, Say):
+            self._say_aside(action.text, action.interruptible, self._session.history.add_heard if checked else None)
+        else:
+            self._tell(action)
+
+    def _say_aside(self, text: str, interruptible: bool = True, on_heard: Callable[[str], None] | None = None) -> None:
+        if text and not self.ended:
+            self._line.notify({"type": "said", "text": text})
+        self._say([Sentence(each, interruptible, on_heard=on_heard or (lambda _: None)) for each in sentences_in(text)])
+
+    def _say(self, sentences: list[Sentence]) -> None:
+        if not self.ended:
+            self._tell(e.VoiceStarted())
+            self.speaker.say(sentences)
+
+    def _voice_finished(self) -> None:
+        self._tell(e.VoiceFinished())
+
+    def _speech_started(self) -> Expect:
+        self._stall_alarm.set(self._clock.time() + STALL_S)
+        self._tell(e.SpeechStarted(self.speaker.seconds_left))
+        return self.floor.expect
+
+    def _check_for_stall(self) -> None:
+        """Some lines send nothing during silence, and a turn must still end."""
+        if self._clock.time() - self._audio_at >= STALL_S:
+            self.listener.skip(STALL_S)
+        self._stall_alarm.set(self._clock.time() + STALL_S if self.listener.active else None)

@@ -1,0 +1,97 @@
+"""`ringfence call`."""
+
+import argparse
+import json
+import sys
+from contextlib import ExitStack
+from typing import TextIO
+
+from ringfence import RingfenceError
+from ringfence.session import Party
+from ringfence.turn import CAUSES
+
+from ..audio.files import Write, read_audio, write_audio
+from ..audio.pcm import FRAME_S, WIDEBAND, size_of
+from ..engine import open_engine
+from ..line import Notice
+from ..settings import SpeechSettings
+from ..transports.simulated import SimulatedLine
+from .options import read_settings
+
+BETWEEN_RECORDINGS_S = 0.8
+LONGEST_GAP_FRAMES = 20
+
+
+async def run(args: argparse.Namespace) -> int:
+    speech = read_settings(args, SpeechSettings)
+    for path in args.recordings:
+        next(read_audio(path, WIDEBAND), None)  # so that a bad file is reported before any turn runs
+        if args.out and args.out.exists() and args.out.samefile(path):
+            raise RingfenceError(f"--out would overwrite the recording {path}.")
+    printer = _Printer(args.output, args.json)
+    with ExitStack() as files:
+        recorder = _Recorder(files.enter_context(write_audio(args.out, WIDEBAND)) if args.out else None)
+        async with open_engine(args.agent, speech) as engine:
+            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_audio=recorder.add)
+            await line.settle()
+            for path in args.recordings:
+                if line.call.ended:
+                    print(f"ringfence: the call ended before {path} was played.", file=sys.stderr)
+                    continue
+                turns_before = printer.turns
+                await line.wait(BETWEEN_RECORDINGS_S)
+                await line.send(read_audio(path, WIDEBAND))
+                await line.settle()
+                printer.flush()
+                if printer.turns == turns_before:
+                    print(f"ringfence: no words were heard in {path}.", file=sys.stderr)
+            line.call.hang_up()
+    return 0
+
+
+class _Printer:
+    """Holds each turn back until it is certain not to be joined to the next."""
+
+    def __init__(self, output: TextIO, as_json: bool) -> None:
+        self.turns = 0
+        self._output = output
+        self._as_json = as_json
+        self._held: Notice | None = None
+
+    def show(self, notice: Notice) -> None:
+        if notice["type"] == "reply":
+            if not notice["joined"]:
+                self.flush()
+            self._held = notice
+            self.turns += 1
+        elif notice["type"] == "said" and not self._as_json:
+            self.flush()
+            print(f"agent:  {notice['text']}", file=self._output, flush=True)
+
+    def flush(self) -> None:
+        if turn := self._held:
+            self._held = None
+            record = {key: value for key, value in turn.items() if key != "type"}
+            print(json.dumps(record) if self._as_json else _describe(turn), file=self._output, flush=True)
+
+
+def _describe(turn: Notice) -> str:
+    text = f"caller: {turn['transcript']}\nagent:  {turn['reply']}"
+    if turn["blockedBy"]:
+        return f"{text}\n        [blocked by {turn['blockedBy']}]"
+    if turn["metadata"].keys() & CAUSES:
+        return f"{text}\n        [failed closed: {json.dumps(turn['metadata'])}]"
+    return text
+
+
+class _Recorder:
+    """Writes the agent's speech, with the long silences between replies shortened."""
+
+    def __init__(self, write: Write | None) -> None:
+        self._write = write
+        self._gap = LONGEST_GAP_FRAMES - 1
+
+    def add(self, frame: bytes | None) -> None:
+        self._gap = 0 if frame else self._gap + 1
+        if self._write and self._gap <= LONGEST_GAP_FRAMES:
+            self._write(frame or bytes(size_of(FRAME_S, WIDEBAND)))

@@ -1,0 +1,41 @@
+"""`ringfence serve` and `ringfence demo`."""
+
+import argparse
+import asyncio
+import gc
+import signal
+
+from ..engine import open_engine
+from ..server.serving import listen, serving
+from ..server.site import Site
+from ..settings import ServerSettings, SpeechSettings
+from .options import read_settings
+
+
+async def run(args: argparse.Namespace) -> int:
+    settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
+    with listen(settings) as listener:
+        async with open_engine(args.agent, speech) as engine, serving(engine, settings, listener) as site:
+            stop = asyncio.Event()
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            gc.freeze()  # a full collection over all the libraries would be an audible gap
+            print("\n".join(_banner(site)), file=args.output, flush=True)
+            await stop.wait()
+    return 0
+
+
+def _banner(site: Site) -> list[str]:
+    agent, settings = site.engine.parts.runtime.agent, site.settings
+    lines = [
+        f"Ringfence is serving {agent.name!r}. Open {site.url}/",
+        f"  Preprocessors:  {', '.join(each.name for each in agent.pre_processors) or 'none'}",
+        f"  Postprocessors: {', '.join(each.name for each in agent.post_processors) or 'none'}",
+        f"  Recognizer:     {type(site.engine.parts.recognizer).__name__}",
+    ]
+    if settings.twilio_auth_token:
+        hint = "" if settings.public_url else " (Twilio cannot reach this: set --public-url)"
+        lines.append(f"  Twilio webhook: {site.url}/twilio/voice{hint}")
+    if not (settings.is_local or settings.api_key):
+        lines.append("  WebRTC calls are refused until RINGFENCE_API_KEY is set.")
+    return lines

@@ -1,0 +1,1 @@
+"""Who speaks when. Nothing here reads a clock or does I/O."""

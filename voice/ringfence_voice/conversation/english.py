@@ -1,0 +1,19 @@
+"""What English words say about a turn."""
+
+FILLERS = frozenset("ah aha eh em er erm ha hm hmm huh hum m mhm mm mmm oh ugh uh uhm um".split())
+# What a recognizer makes of a cough or a knock.
+NOISE_WORDS = FILLERS | frozenset("a an and he her him i if in is it of that the them to up".split())
+ASSENTS = FILLERS | frozenset("alright cool good great ok okay right sure yeah yep yes yup".split())
+ASSENT_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
+# A sentence hardly ever ends on these.
+DANGLING = FILLERS | frozenset(
+    """a although an and because but every from he's i i'd i'll i'm i've if into is it's its let's my of or our she's
+    than that's the their there's they they're to unless very wanna we we'd we'll we're whether with without you're
+    your""".split()
+)
+# A sentence can end on these, but more often goes on.
+DOUBTFUL = frozenset(
+    """about add also am any are as at be been bit by can could did do does for get gimme give had has have how in just
+    like little lot lots make may me more need not number on one should so some then was were what when where which who
+    will would want""".split()
+)

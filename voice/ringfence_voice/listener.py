@@ -1,0 +1,147 @@
+"""Turns a caller's audio into utterances. Silence is counted in samples, so a late packet is not a pause."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from ringfence import Pacing
+from ringfence.actions import Expect
+from ringfence.tasks import Tasks
+
+from .audio.activity import VoiceActivity
+from .audio.pcm import FRAME_S, size_of
+from .conversation.events import SpeechEnded
+from .speech.protocols import Recognizer
+from .transcriber import Reading, Transcriber
+
+T = TypeVar("T")
+ONSET_FRAMES = 3
+LEAD_IN_FRAMES = 18
+READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
+BATCH_FRAMES = 10
+
+
+@dataclass
+class _Utterance:
+    transcriber: Transcriber
+    unsent: list[bytes]
+    frames: int = 0
+    silent: int = 0
+    pauses: int = 0
+    reading: Reading | None = None  # of the present pause
+    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=8))
+
+
+class Listener:
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        threads: Executor,
+        rate: int,
+        pacing: Pacing,
+        *,
+        is_echo: Callable[[float], bool],
+        on_start: Callable[[], Expect],
+        on_end: Callable[[SpeechEnded], None],
+    ) -> None:
+        self.work = Tasks()
+        self.reading_s = 0.0  # how long the latest reading took
+        self._new_transcriber = partial(Transcriber, recognizer, rate)
+        self._threads = threads
+        self._pacing = pacing
+        self._is_echo, self._on_start, self._on_end = is_echo, on_start, on_end
+        self._frame_size = size_of(FRAME_S, rate)
+        self._activity = VoiceActivity(rate)
+        self._partial = b""
+        self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
+        self._loud_frames = 0
+        self._utterance: _Utterance | None = None
+        self._in_order = asyncio.Lock()
+
+    @property
+    def active(self) -> bool:
+        return self._utterance is not None
+
+    def feed(self, pcm: bytes) -> None:
+        pcm, size = self._partial + pcm, self._frame_size
+        whole = len(pcm) - len(pcm) % size
+        self._partial = pcm[whole:]
+        for offset in range(0, whole, size):
+            frame = pcm[offset : offset + size]
+            level = self._activity.level(frame)
+            self._step(frame, self._activity.is_speech(0.0 if self._is_echo(level) else level))
+
+    def skip(self, seconds: float) -> None:
+        """Count time in which the line sent nothing as silence."""
+        for _ in range(round(seconds / FRAME_S)):
+            self._step(bytes(self._frame_size), False)
+
+    def _step(self, frame: bytes, speech: bool) -> None:
+        self._loud_frames = self._loud_frames + 1 if speech else 0
+        self._lead_in.append(frame)
+        if self._utterance:
+            self._extend(self._utterance, frame)
+        elif self._loud_frames >= ONSET_FRAMES:
+            self._utterance = _Utterance(self._new_transcriber(self._on_start()), list(self._lead_in))
+
+    def _extend(self, utterance: _Utterance, frame: bytes) -> None:
+        utterance.frames += 1
+        if utterance.silent >= READ_AFTER_FRAMES:  # paused: nothing is decoded unless speech comes back
+            utterance.held.append(frame)
+            utterance.silent += 1
+            if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
+                utterance.unsent += utterance.held
+                utterance.held.clear()
+                utterance.silent, utterance.reading = 0, None
+                utterance.pauses += 1
+            self._end_if_due(utterance)
+            return
+        utterance.unsent.append(frame)
+        utterance.silent = 0 if self._loud_frames else utterance.silent + 1
+        if self._too_long(utterance):
+            utterance.silent = READ_AFTER_FRAMES
+        paused = utterance.silent >= READ_AFTER_FRAMES
+        if paused or len(utterance.unsent) >= BATCH_FRAMES:
+            pcm, utterance.unsent = b"".join(utterance.unsent), []
+            self.work.start(
+                self._read(utterance, pcm, utterance.pauses)
+                if paused
+                else self._run(partial(utterance.transcriber.feed, pcm))
+            )
+
+    def _too_long(self, utterance: _Utterance) -> bool:
+        return utterance.frames * FRAME_S >= self._pacing.max_turn
+
+    async def _read(self, utterance: _Utterance, pcm: bytes, pause: int) -> None:
+        began = time.perf_counter()
+        reading = await self._run(partial(utterance.transcriber.read, pcm, self._activity.signal_to_noise_db))
+        if utterance is self._utterance and pause == utterance.pauses:
+            utterance.reading, self.reading_s = reading, time.perf_counter() - began
+            self._end_if_due(utterance)
+
+    async def _run(self, job: Callable[[], T]) -> T:
+        async with self._in_order:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+
+    def _end_if_due(self, utterance: _Utterance) -> None:
+        if (reading := utterance.reading) is None:
+            return
+        silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
+        if cut_off or (silence >= max(reading.patience, self._pacing.min_pause) - 1e-6 and not self._loud_frames):
+            self._drop_utterance()
+            self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
+            self._on_end(SpeechEnded(reading.sound, reading.text, reading.input, silence, cut_off))
+
+    def _drop_utterance(self) -> None:
+        if self._utterance:
+            self.work.start(self._run(self._utterance.transcriber.close))
+            self._utterance = None
+
+    async def close(self) -> None:
+        self._drop_utterance()
+        await self.work.wait()

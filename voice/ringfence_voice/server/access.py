@@ -1,0 +1,55 @@
+"""Who may start a WebRTC call."""
+
+import hmac
+
+from fastapi import HTTPException, Request
+
+from ringfence.session import Party
+
+from ..settings import ServerSettings, is_loopback, origin_of
+from .tickets import Tickets
+
+PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
+
+
+class Access:
+    def __init__(self, settings: ServerSettings) -> None:
+        self.tokens: Tickets[Party] = Tickets()
+        self._settings = settings
+
+    def admit(self, request: Request, spend: bool = False) -> Party:
+        """The caller, if they have the key or a call token, or need neither."""
+        self._check_origin(request)
+        token = _bearer(request)
+        if party := self.tokens.redeem(token) if spend else self.tokens.peek(token):
+            return party
+        self.require_key(request)
+        return Party()
+
+    def require_key(self, request: Request) -> None:
+        self._check_origin(request)
+        if key := self._settings.api_key:
+            if hmac.compare_digest(_bearer(request).encode(), key.encode()):
+                return
+            problem = "This needs the API key, or a call token that is unused and has not expired."
+        elif self._settings.is_local and _is_from_this_machine(request):
+            return
+        else:
+            problem = "Beyond this machine, WebRTC needs a credential. Start the server with RINGFENCE_API_KEY set."
+        raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+
+    def _check_origin(self, request: Request) -> None:
+        origin, settings = request.headers.get("origin"), self._settings
+        own = origin and origin.partition("://")[2] == request.headers.get("host")
+        if origin and not own and origin not in (*settings.allow_origins, origin_of(settings.public_url)):
+            raise HTTPException(403, "Pages from this origin may not start calls. See --allow-origins.")
+
+
+def _bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _is_from_this_machine(request: Request) -> bool:
+    """A tunnel, a proxy, or a hostile name that resolves to 127.0.0.1 all arrive on loopback too."""
+    return is_loopback(request.url.hostname or "") and not any(name in request.headers for name in PROXY_HEADERS)

@@ -1,0 +1,59 @@
+"""The default voice: pyttsx3, in a process of its own, since it allows one engine to each and may crash."""
+
+import contextlib
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from ringfence import RingfenceError
+
+from ..audio.files import read_audio
+
+TIMEOUT_S = 8.0
+
+
+class Pyttsx3:
+    sample_rate = 22_050
+
+    def __init__(self, voice: str = "", language: str = "en") -> None:
+        self._arguments = [voice, language]
+        self._lock = threading.Lock()
+        self._host: subprocess.Popen[bytes] | None = None
+        self._launch()
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        self.close()
+        descriptor, name = tempfile.mkstemp(".wav", "ringfence-")
+        os.close(descriptor)
+        self._file = Path(name)
+        command = [sys.executable, "-P", str(Path(__file__).with_name("pyttsx3_host.py")), name, *self._arguments]
+        self._host = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, process_group=0
+        )
+        return self._host
+
+    def synthesize(self, text: str) -> list[bytes]:
+        with self._lock:
+            host = self._host if self._host and self._host.poll() is None else self._launch()
+            assert host.stdin and host.stdout
+            with contextlib.suppress(BrokenPipeError):
+                host.stdin.write(json.dumps(text).encode() + b"\n")
+            waiting = select.poll()
+            waiting.register(host.stdout, select.POLLIN)
+            answer = host.stdout.readline() if waiting.poll(TIMEOUT_S * 1000) else b""
+            if problem := json.loads(answer or '"it stopped or stalled"'):
+                self.close()
+                raise RingfenceError(f"pyttsx3 failed: {problem}.")
+            return [b"".join(read_audio(self._file, self.sample_rate))]
+
+    def close(self) -> None:
+        if self._host:
+            with self._host as host:
+                host.kill()
+            self._file.unlink(missing_ok=True)
+            self._host = None

@@ -1,0 +1,55 @@
+"""The process that holds the pyttsx3 engine: a line of JSON text in, a line out when the file is written.
+
+It is run by path, and imports nothing of Ringfence, so that it starts quickly and stays small.
+"""
+
+import json
+import os
+import sys
+from typing import Any
+
+
+def start_engine(voice: str, language: str) -> Any:
+    if sys.platform == "linux":
+        import espeakng_loader
+
+        espeakng_loader.load_library()  # once loaded, pyttsx3 finds it under the system library's name
+        os.environ["ESPEAK_DATA_PATH"] = espeakng_loader.get_data_path()
+    import pyttsx3
+
+    engine = pyttsx3.init()
+    engine.setProperty("rate", 175)
+    if wanted := voice or (language if language != "en" else ""):
+        names = {
+            name: each.id for each in engine.getProperty("voices") for name in (each.id, *map(str, each.languages))
+        }
+        matches = [name for name in names if wanted.lower() in (name.lower(), name.lower().partition("-")[0])]
+        if not matches and voice:
+            raise LookupError(f"there is no voice {voice!r}; try a language such as en-us, de or fr")
+        if matches:
+            engine.setProperty("voice", names[min(matches, key=len)])
+    return engine
+
+
+def main(path: str, voice: str, language: str) -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # pyttsx3 prints a line for each file
+    try:
+        engine = start_engine(voice, language)
+    except Exception as error:
+        print(json.dumps(str(error)), file=answers)
+        return
+    # Answering from the callbacks saves the 10 ms for which runAndWait sleeps.
+    engine.connect("finished-utterance", lambda **_: print("null", file=answers))
+    engine.connect("error", lambda exception, **_: print(json.dumps(type(exception).__name__), file=answers))
+    for line in sys.stdin:
+        engine.save_to_file(json.loads(line), path)
+        engine.runAndWait()
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    finally:
+        if os.path.exists(sys.argv[1]):
+            os.unlink(sys.argv[1])

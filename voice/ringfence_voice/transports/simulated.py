@@ -1,0 +1,111 @@
+"""A line with no network, on a clock that runs as fast as the work allows."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from ringfence.session import Party
+
+from ..audio.pcm import FRAME_S, WIDEBAND, size_of
+from ..audio.playout import Playout
+from ..engine import Engine
+from ..line import Notice
+
+LONGEST_REPLY_S = 1800.0
+
+
+@dataclass(order=True)
+class _Timer:
+    when: float
+    order: int
+    callback: Callable[[], object] | None = field(compare=False)
+
+    def cancel(self) -> None:
+        self.callback = None
+
+
+class SimulatedClock:
+    def __init__(self) -> None:
+        self._now = 0.0
+        self._timers: list[_Timer] = []
+        self._order = itertools.count()
+
+    def time(self) -> float:
+        return self._now
+
+    def call_at(self, when: float, callback: Callable[[], object]) -> _Timer:
+        timer = _Timer(when, next(self._order), callback)
+        heapq.heappush(self._timers, timer)
+        return timer
+
+    def advance(self, seconds: float) -> None:
+        self._now += seconds
+        while self._timers and self._timers[0].when <= self._now:
+            if callback := heapq.heappop(self._timers).callback:
+                callback()
+
+
+class SimulatedLine(Playout):
+    """Time stands still for recognition and synthesis, and runs at its real pace for guards, models and tools."""
+
+    can_transfer = True
+
+    def __init__(
+        self,
+        engine: Engine,
+        party: Party,
+        *,
+        on_notice: Callable[[Notice], None],
+        on_audio: Callable[[bytes | None], None],
+        rate: int = WIDEBAND,
+    ) -> None:
+        super().__init__()
+        self.rate = rate
+        self.transferred_to: str | None = None
+        self.clock = SimulatedClock()
+        self._on_notice, self._on_audio = on_notice, on_audio
+        self._silence = bytes(size_of(FRAME_S, rate))
+        self.call = engine.answer(self, party, self.clock)
+
+    def notify(self, notice: Notice) -> None:
+        self._on_notice(notice)
+
+    def end(self, transfer_to: str | None) -> None:
+        self.transferred_to = transfer_to
+
+    async def send(self, pieces: Iterable[bytes]) -> None:
+        """Play the caller's audio, whatever the agent is doing."""
+        size, pending = len(self._silence), b""
+        for piece in pieces:
+            pending += piece
+            whole = len(pending) - len(pending) % size
+            for offset in range(0, whole, size):
+                if self.call.ended:
+                    return
+                await self.step(pending[offset : offset + size])
+            pending = pending[whole:]
+        if pending:
+            await self.step(pending.ljust(size, b"\0"))
+
+    async def wait(self, seconds: float) -> None:
+        await self.send(itertools.repeat(self._silence, round(seconds / FRAME_S)))
+
+    async def settle(self) -> None:
+        """Stay silent until the agent has said all that it has to say."""
+        await asyncio.sleep(0)
+        for _ in range(round(LONGEST_REPLY_S / FRAME_S)):
+            await self.step(self._silence)
+            if self.call.ended or (self.call.floor.at_rest and not self.call.turns):
+                return
+
+    async def step(self, frame: bytes) -> None:
+        call = self.call
+        self.clock.advance(FRAME_S)
+        self._on_audio(self.take(len(frame)))
+        call.hear(frame)
+        await call.listener.work.wait()
+        if call.turns:
+            await asyncio.wait(list(call.turns), timeout=FRAME_S)
+        await call.speaker.work.wait()

@@ -1,0 +1,143 @@
+"""One WebRTC connection as a line: audio both ways, and a data channel for text."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections import deque
+
+import av
+from aiortc import MediaStreamTrack, RTCConfiguration, RTCDataChannel, RTCPeerConnection, RTCSessionDescription
+from aiortc.jitterbuffer import JitterBuffer
+from aiortc.mediastreams import MediaStreamError
+from aiortc.sdp import SessionDescription
+
+from ringfence.session import Party
+from ringfence.tasks import Tasks
+
+from ...audio.files import pcm_of
+from ...audio.pcm import WIDEBAND
+from ...audio.playout import Playout
+from ...call import Call
+from ...engine import Engine
+from ...line import Notice
+from ...settings import ServerSettings
+from . import ice
+from .tracks import VoiceTrack
+
+log = logging.getLogger("ringfence")
+CONNECT_WITHIN_S = 15.0
+LAST_WORDS_S = 0.4  # for the client's jitter buffer to play out
+MAX_UNSENT_BYTES = 1 << 20
+
+
+class BadOffer(ValueError):
+    pass
+
+
+class WebRtcLine(Playout):
+    rate = WIDEBAND
+    can_transfer = False
+
+    def __init__(self, settings: ServerSettings) -> None:
+        super().__init__()
+        self.call: Call | None = None
+        self._host = settings.host
+        self._peer = RTCPeerConnection(RTCConfiguration(ice.server_side_ice(settings)))
+        self._channel: RTCDataChannel | None = None
+        self._early_notices: deque[Notice] = deque(maxlen=50)
+        self._connected = asyncio.Event()
+        self._over = asyncio.Event()
+        self._tasks = Tasks()
+        self._peer.on("datachannel", self._attach)
+        self._peer.on("connectionstatechange", self._state_changed)
+
+    async def negotiate(self, offer: str) -> str:
+        """The answer, with all of our candidates in it."""
+        try:
+            offer = ice.with_reachable_candidates(offer, self._host)
+            _check(SessionDescription.parse(offer))
+            await self._peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
+            (audio,) = self._peer.getTransceivers()
+            # Reordering is still mended; aiortc's own buffer also holds every packet for 80 ms.
+            audio.receiver._RTCRtpReceiver__jitter_buffer = JitterBuffer(8, prefetch=1)  # type: ignore[attr-defined]
+            self._peer.addTrack(VoiceTrack(self))
+            audio._codecs = [codec for codec in audio._codecs if codec.mimeType.lower() == "audio/opus"]
+            ice.bind_to_host(self._peer, self._host)
+            await self._peer.setLocalDescription(await self._peer.createAnswer())
+        except Exception as error:  # aiortc meets bad SDP with whatever error the line happens to cause
+            await self._peer.close()
+            raise BadOffer(str(error) if isinstance(error, ValueError) else "it is malformed") from None
+        return self._peer.localDescription.sdp
+
+    async def carry(self, engine: Engine, party: Party) -> None:
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._connected.wait(), CONNECT_WITHIN_S)
+            if self._peer.connectionState != "connected" or self._over.is_set():
+                log.info("call %s: WebRTC never connected", party.call_id)
+                return
+            self.call = engine.answer(self, party)
+            if track := self._peer.getReceivers()[0].track:
+                self._tasks.start(self._listen(track, self.call))
+            await self._over.wait()
+            self.call.hang_up()
+            await asyncio.sleep(LAST_WORDS_S)
+        finally:
+            if self.call:
+                self.call.hang_up()
+            await self._tasks.cancel()
+            await self._peer.close()
+
+    def notify(self, notice: Notice) -> None:
+        if self._channel is None:
+            self._early_notices.append(notice)
+        elif self._channel.readyState == "open" and self._channel.bufferedAmount < MAX_UNSENT_BYTES:
+            self._channel.send(json.dumps(notice))
+
+    def end(self, transfer_to: str | None = None) -> None:
+        self.clear()
+        self._over.set()
+        self._connected.set()
+
+    def _state_changed(self) -> None:
+        if self._peer.connectionState == "connected":
+            self._connected.set()
+        elif self._peer.connectionState in ("failed", "closed"):
+            self.end()
+
+    async def _listen(self, track: MediaStreamTrack, call: Call) -> None:
+        resampler = av.AudioResampler("s16", "mono", self.rate)
+        with contextlib.suppress(MediaStreamError):
+            while isinstance(frame := await track.recv(), av.AudioFrame):
+                frame.pts = None
+                for converted in resampler.resample(frame):
+                    call.hear(pcm_of(converted))
+
+    def _attach(self, channel: RTCDataChannel) -> None:
+        self._channel = channel
+        channel.on("message", self._receive)
+        while self._early_notices:
+            self.notify(self._early_notices.popleft())
+
+    def _receive(self, data: str | bytes) -> None:
+        try:
+            match json.loads(data), self.call:
+                case {"type": "text", "text": text}, Call() as call:
+                    call.type(text)
+                case {"type": "key", "key": key}, Call() as call:
+                    call.press(key)
+                case _:
+                    raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
+        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+            self.notify({"type": "error", "message": "the message is not JSON"})
+        except ValueError as error:
+            self.notify({"type": "error", "message": str(error)})
+
+
+def _check(offer: SessionDescription) -> None:
+    if sorted(media.kind for media in offer.media) not in (["audio"], ["application", "audio"]):
+        raise ValueError("it must have one audio track, at most one data channel section, and no video")
+    codecs = [codec.mimeType.lower() for media in offer.media if media.kind == "audio" for codec in media.rtp.codecs]
+    if "audio/opus" not in codecs:
+        raise ValueError("its audio must include Opus")

@@ -1,0 +1,79 @@
+"""WHIP-style signalling: post an offer, get an answer, DELETE to end."""
+
+import secrets
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ringfence.session import Party
+
+from ...server.access import Access
+from ...server.site import Site, read_body
+from .ice import ice_servers
+from .peer import BadOffer, WebRtcLine
+
+
+class TokenRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    user_id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    expires_in: Annotated[int, Field(ge=1, le=3600)] = 60
+
+
+def webrtc_routes(site: Site) -> APIRouter:
+    routes = APIRouter(prefix="/webrtc")
+    access = Access(site.settings)
+    lines: dict[str, WebRtcLine] = {}
+
+    @routes.post("/tokens", status_code=201)
+    async def mint_token(request: Request) -> dict[str, Any]:
+        access.require_key(request)
+        try:
+            wanted = TokenRequest.model_validate_json(await read_body(request) or b"{}")
+        except ValidationError as error:
+            problems = "; ".join(" ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
+            raise HTTPException(400, f"Bad token request: {problems}") from None
+        token = access.tokens.issue(Party(user_id=wanted.user_id), wanted.expires_in)
+        return {"token": token, "expires_in": wanted.expires_in}
+
+    @routes.get("/config")
+    async def config(request: Request) -> dict[str, Any]:
+        access.admit(request)
+        return {"name": site.engine.parts.runtime.agent.name, "iceServers": ice_servers(site.settings)}
+
+    @routes.post("", status_code=201)
+    async def offer(request: Request) -> Response:
+        access.admit(request)
+        if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/sdp":
+            raise HTTPException(415, "Send the offer as application/sdp.")
+        sdp = (await read_body(request)).decode("utf-8-sig", errors="replace")
+        if site.is_full:
+            raise HTTPException(503, "All lines are busy.", {"Retry-After": "5"})
+        party = access.admit(request, spend=True)
+        line, secret = WebRtcLine(site.settings), secrets.token_urlsafe(24)
+        site.connecting.add(line)
+        try:
+            answer = await line.negotiate(sdp)
+        except BadOffer as error:
+            site.connecting.discard(line)
+            raise HTTPException(400, f"Bad SDP offer: {error}.") from None
+        lines[secret] = line
+        site.tasks.start(carry(line, secret, party))
+        return Response(answer, 201, {"Location": f"{site.prefix}/webrtc/{secret}"}, "application/sdp")
+
+    async def carry(line: WebRtcLine, secret: str, party: Party) -> None:
+        try:
+            await line.carry(site.engine, party)
+        finally:
+            site.connecting.discard(line)
+            del lines[secret]
+
+    @routes.delete("/{secret}")
+    async def hang_up(secret: str) -> Response:
+        """Knowing the call's URL is the credential, since its token is spent."""
+        if secret not in lines:
+            raise HTTPException(404, "There is no such call.")
+        lines[secret].end()
+        return Response()
+
+    return routes
