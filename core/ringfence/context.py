@@ -24,7 +24,7 @@ class User:
 
     id: str
     phone: str | None = None
-    recent_turns: Sequence[int] = field(default=(), repr=False)  # Unix times of their latest turns, this one included
+    recent_turns: Sequence[float] = field(default=(), repr=False)  # Unix times of their latest turns, this one included
 
 
 @dataclass(frozen=True)

@@ -16,19 +16,19 @@ class Runtime:
     """Loads `app.py:agent` or `module:agent`, here and in its workers."""
 
     def __init__(self, reference: str, spawner: Spawner | None = None) -> None:
-        self._spawner = spawner or Spawner(reference)
-        self._turn_times: OrderedDict[str, deque[int]] = OrderedDict()
+        self.spawner = spawner or Spawner(reference)
+        self._turn_times: OrderedDict[str, deque[float]] = OrderedDict()
         self.agent = load_agent(reference)
-        self._spawner.launch()
+        self.spawner.launch()
 
     async def start(self) -> None:
         """Wait until the workers can run the agent too."""
         if isinstance(self.agent.model, OpenAIModel):
             self.agent.model.connect()
-        await self._spawner.ready()
+        await self.spawner.ready()
 
     async def aclose(self) -> None:
-        self._spawner.close()
+        self.spawner.close()
         if isinstance(self.agent.model, OpenAIModel):
             await self.agent.model.close()
 
@@ -39,4 +39,7 @@ class Runtime:
         self._turn_times.move_to_end(party.identity)
         if len(self._turn_times) > REMEMBERED_USERS:
             self._turn_times.popitem(last=False)
-        return Session(self.agent, Crew(self._spawner, party.call_id), channel, party, times)
+        return Session(self.agent, self.hire_crew(party), channel, party, times)
+
+    def hire_crew(self, party: Party) -> Crew:
+        return Crew(self.spawner, party.call_id)

@@ -51,7 +51,7 @@ class Party:
 class Session:
     """Cancel a turn at any time. Its guards and tools still finish, and the next turn waits for them."""
 
-    def __init__(self, agent: Agent, crew: Crew, channel: str, party: Party, turn_times: deque[int]) -> None:
+    def __init__(self, agent: Agent, crew: Crew, channel: str, party: Party, turn_times: deque[float]) -> None:
         self.history = History(agent.persona, agent.max_history_chars)
         # The flag says whether the model may know of the action, which it may not if a preprocessor asked.
         self.on_action: Callable[[Action, bool], None] = lambda action, checked: None
@@ -88,7 +88,7 @@ class Session:
         `on_text` gets the model's text as it arrives, but only if there is no postprocessor to wait for.
         `continues` joins the turn to the one before, whose answer the caller cut short.
         """
-        self._turn_times.append(int(time.time()))
+        self._turn_times.append(round(time.time(), 2))
         try:
             await self._see_through(self._guard(turn, list(self._unfinished), continues))
         except asyncio.CancelledError:

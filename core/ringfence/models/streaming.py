@@ -26,7 +26,7 @@ async def stream_reply(
     model: Model, conversation: Conversation, tools: list[dict[str, Any]], call: Call, patience: float, total: float
 ) -> AsyncGenerator[Piece, None]:
     """Raises Failure if the model fails, is silent for `patience` seconds, or is not done in `total`."""
-    ask = partial(model, conversation, tools=tools) if tools and _takes_tools(model) else partial(model, conversation)
+    ask = partial(model, conversation, tools=tools) if tools and takes_tools(model) else partial(model, conversation)
     with inside(call):
         producer = _Producer(ask, _is_async(model))
     loop = asyncio.get_running_loop()
@@ -120,6 +120,6 @@ def _is_async(model: Model) -> bool:
     return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in functions)
 
 
-def _takes_tools(model: Model) -> bool:
+def takes_tools(model: Model) -> bool:
     parameters = inspect.signature(model).parameters.values()
     return any(each.name == "tools" or each.kind is each.VAR_KEYWORD for each in parameters)

@@ -1,0 +1,1 @@
+../voice/ringfence_voice/order_line.py
