@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing, contextmanager
 
 from ringfence.runtime import Runtime
 from ringfence.session import Party
@@ -14,6 +14,7 @@ from .call import Call, Parts
 from .line import Clock, Line
 from .settings import SpeechSettings
 from .speech.engines import load_recognizer, load_synthesizer
+from .speech.protocols import Recognizer, Synthesizer
 from .speech.voice import Voice
 
 
@@ -35,18 +36,37 @@ class Engine:
         await self._running.wait()
 
 
+@contextmanager
+def open_speech(settings: SpeechSettings) -> Iterator[tuple[Recognizer, Synthesizer]]:
+    recognizer = load_recognizer(settings)
+    synthesizer = load_synthesizer(settings, recognizer.language)
+    try:
+        yield recognizer, synthesizer
+    finally:
+        if close := getattr(synthesizer, "close", None):
+            close()
+
+
+@asynccontextmanager
+async def run_engine(runtime: Runtime, recognizer: Recognizer, synthesizer: Synthesizer) -> AsyncIterator[Engine]:
+    with (
+        closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice,
+        ThreadPoolExecutor(usable_cores() + 1, "recognition") as decoding,
+    ):
+        engine = Engine(Parts(runtime, recognizer, decoding, voice))
+        try:
+            yield engine
+        finally:
+            await engine.hang_up_all()
+
+
 @asynccontextmanager
 async def open_engine(reference: str, settings: SpeechSettings) -> AsyncIterator[Engine]:
-    async with AsyncExitStack() as stack:
-        runtime = await stack.enter_async_context(aclosing(Runtime(reference)))
-        recognizer = load_recognizer(settings)
-        synthesizer = load_synthesizer(settings, recognizer.language)
-        voice = stack.enter_context(closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)))
-        await runtime.start()
-        decoding = stack.enter_context(ThreadPoolExecutor(usable_cores() + 1, "recognition"))
-        engine = Engine(Parts(runtime, recognizer, decoding, voice))
-        stack.push_async_callback(engine.hang_up_all)
-        yield engine
+    async with aclosing(Runtime(reference)) as runtime:
+        with open_speech(settings) as speech:
+            await runtime.start()
+            async with run_engine(runtime, *speech) as engine:
+                yield engine
 
 
 def usable_cores() -> int:

@@ -32,6 +32,7 @@ class SpokenTurn:
             "blockedBy": turn.blocked_by,
             "metadata": turn.metadata,
             "timings": self._timings(),
+            "steps": [vars(step) for step in turn.steps],
         }
 
     def _timings(self) -> dict[str, float]:

@@ -81,7 +81,7 @@ class Speaker:
         if dropped[0] is self._queue[0]:
             self._take_back()
         for sentence in dropped:
-            if words := _first_words(sentence.text, sentence.reached / (self._length(sentence) or 1)):
+            if words := first_words(sentence.text, sentence.reached / (self._length(sentence) or 1)):
                 sentence.on_heard(words)
             self._queue.remove(sentence)
         self._advance()
@@ -181,7 +181,7 @@ class Speaker:
         await self.work.cancel()
 
 
-def _first_words(text: str, share: float) -> str:
+def first_words(text: str, share: float) -> str:
     """The words in the first `share` of a sentence's sound, going by their lengths."""
     words = text.split()
     weights = [2 + len(word) + 3 * len(re.findall(r"[\d,;:]", word)) for word in words]

@@ -11,7 +11,7 @@ from ringfence.session import Party
 from ringfence.turn import CAUSES
 
 from ..audio.files import Write, read_audio, write_audio
-from ..audio.pcm import FRAME_S, WIDEBAND, size_of
+from ..audio.pcm import WIDEBAND
 from ..engine import open_engine
 from ..line import Notice
 from ..settings import SpeechSettings
@@ -32,7 +32,7 @@ async def run(args: argparse.Namespace) -> int:
     with ExitStack() as files:
         recorder = _Recorder(files.enter_context(write_audio(args.out, WIDEBAND)) if args.out else None)
         async with open_engine(args.agent, speech) as engine:
-            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_audio=recorder.add)
+            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add)
             await line.settle()
             for path in args.recordings:
                 if line.call.ended:
@@ -91,7 +91,8 @@ class _Recorder:
         self._write = write
         self._gap = LONGEST_GAP_FRAMES - 1
 
-    def add(self, frame: bytes | None) -> None:
-        self._gap = 0 if frame else self._gap + 1
+    def add(self, frame: bytes, played: bytes | None) -> bytes:
+        self._gap = 0 if played else self._gap + 1
         if self._write and self._gap <= LONGEST_GAP_FRAMES:
-            self._write(frame or bytes(size_of(FRAME_S, WIDEBAND)))
+            self._write(played or bytes(len(frame)))
+        return frame

@@ -16,10 +16,10 @@ def add_settings(parser: argparse.ArgumentParser, group: Any) -> None:
         parser.add_argument(_flag(each), metavar="…", help=f"{each.metadata['help']} [{default}{_variable(each)}]")
 
 
-def read_settings(args: argparse.Namespace, group: type[T]) -> T:
+def read_settings(args: argparse.Namespace | None, group: type[T]) -> T:
     values = {}
     for each in fields(group):  # type: ignore[arg-type]
-        given = getattr(args, each.name)
+        given = getattr(args, each.name, None)
         source, text = (_variable(each), os.environ.get(_variable(each))) if given is None else (_flag(each), given)
         try:
             if text:

@@ -58,6 +58,10 @@ class Floor:
         return not (self.thinking or self.speaking or self._caller or self._keys or self._waiting)
 
     @property
+    def replying(self) -> bool:
+        return self._replied and self.speaking and not self._caller
+
+    @property
     def deadline(self) -> float | None:
         if self.ended:
             return None

@@ -14,13 +14,16 @@ DEFAULT_VOICE = "en_US-ljspeech-medium"
 
 
 class Piper:
-    def __init__(self, voice: str = "") -> None:
+    def __init__(self, voice: str = "", *, steady: bool = False) -> None:
+        """A `steady` voice says a text the same way every time."""
         try:
             from piper import PiperConfig, PiperVoice
         except ImportError:
             raise RingfenceError("Piper is not installed. In Ringfence's folder, run: pip install '.[piper]'") from None
         model, settings = voice_files(voice or DEFAULT_VOICE)
         self._voice = PiperVoice(open_session(model), PiperConfig.from_dict(json.loads(settings.read_bytes())))
+        if steady:
+            self._voice.config.noise_scale = self._voice.config.noise_w_scale = 0.0
         self.sample_rate = self._voice.config.sample_rate
 
     def synthesize(self, text: str) -> Iterator[bytes]:

@@ -82,8 +82,6 @@ class Voice:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        if close := getattr(self._synthesizer, "close", None):
-            close()
 
 
 def _from_onset(samples: Samples) -> Samples:

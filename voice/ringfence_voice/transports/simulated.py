@@ -58,14 +58,15 @@ class SimulatedLine(Playout):
         party: Party,
         *,
         on_notice: Callable[[Notice], None],
-        on_audio: Callable[[bytes | None], None],
+        on_frame: Callable[[bytes, bytes | None], bytes],
         rate: int = WIDEBAND,
     ) -> None:
+        """`on_frame` gets each 20 ms from the caller and from the agent, and returns what the engine should hear."""
         super().__init__()
         self.rate = rate
         self.transferred_to: str | None = None
         self.clock = SimulatedClock()
-        self._on_notice, self._on_audio = on_notice, on_audio
+        self._on_notice, self._on_frame = on_notice, on_frame
         self._silence = bytes(size_of(FRAME_S, rate))
         self.call = engine.answer(self, party, self.clock)
 
@@ -92,19 +93,18 @@ class SimulatedLine(Playout):
     async def wait(self, seconds: float) -> None:
         await self.send(itertools.repeat(self._silence, round(seconds / FRAME_S)))
 
-    async def settle(self) -> None:
+    async def settle(self, or_until: Callable[[], bool] = lambda: False) -> None:
         """Stay silent until the agent has said all that it has to say."""
         await asyncio.sleep(0)
         for _ in range(round(LONGEST_REPLY_S / FRAME_S)):
             await self.step(self._silence)
-            if self.call.ended or (self.call.floor.at_rest and not self.call.turns):
+            if self.call.ended or or_until() or (self.call.floor.at_rest and not self.call.turns):
                 return
 
     async def step(self, frame: bytes) -> None:
         call = self.call
         self.clock.advance(FRAME_S)
-        self._on_audio(self.take(len(frame)))
-        call.hear(frame)
+        call.hear(self._on_frame(frame, self.take(len(frame))))
         await call.listener.work.wait()
         if call.turns:
             await asyncio.wait(list(call.turns), timeout=FRAME_S)

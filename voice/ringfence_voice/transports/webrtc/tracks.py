@@ -2,6 +2,7 @@
 
 import asyncio
 from fractions import Fraction
+from typing import Any
 
 import av
 from aiortc import MediaStreamTrack
@@ -33,7 +34,7 @@ class VoiceTrack(MediaStreamTrack):
         encoder.options = {"application": "lowdelay", "compression_level": "3"}
         self._encoder = encoder
 
-    async def recv(self) -> "av.Packet[av.AudioStream]":
+    async def recv(self) -> "av.Packet[Any]":
         if self.readyState != "live":
             raise MediaStreamError
         now = asyncio.get_running_loop().time()
@@ -46,7 +47,7 @@ class VoiceTrack(MediaStreamTrack):
             payload = (
                 b"".join(map(bytes, self._encoder.encode(frame_of(pcm or bytes(FRAME_SIZE), WIDEBAND)))) or payload
             )
-        packet: av.Packet[av.AudioStream] = av.Packet(payload)
+        packet = av.Packet(payload)
         packet.pts, packet.time_base = self._frames, TICK
         self._frames += 1
         return packet

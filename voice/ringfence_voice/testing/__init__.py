@@ -1,0 +1,1 @@
+"""Calls placed by tests: the real engine on a simulated line. Nothing that serves calls imports this package."""

@@ -1,0 +1,46 @@
+"""Works out what was audible from the sound that left the line, not from the engine's own account of it."""
+
+from collections.abc import AsyncGenerator
+
+from ..speaker import first_words
+from ..speech.voice import Voice
+
+PROBE_BYTES = 480
+
+
+class WatchedVoice(Voice):
+    """Shares a voice, and keeps each text that one call rendered with its sound."""
+
+    def __init__(self, shared: Voice, apology: str) -> None:
+        self.renderings: list[tuple[str, bytearray]] = []
+        self._shared = shared
+        self._apology_text = apology
+
+    def apology(self, rate: int) -> bytes:
+        pcm = self._shared.apology(rate)
+        self.renderings.append((self._apology_text, bytearray(pcm)))
+        return pcm
+
+    async def render(self, text: str, rate: int) -> AsyncGenerator[bytes, None]:
+        sound = bytearray()
+        self.renderings.append((text, sound))
+        async for piece in self._shared.render(text, rate):
+            sound += piece
+            yield piece
+
+
+def audible_text(renderings: list[tuple[str, bytearray]], played: bytes) -> str:
+    """The words of each rendering whose samples are really in `played`."""
+    heard, cursor = [], 0
+    for text, sound in renderings:
+        offsets = range(0, len(sound) - PROBE_BYTES, PROBE_BYTES)
+        probes = [(at, probe) for at in offsets if len(set(probe := bytes(sound[at : at + PROBE_BYTES]))) > 64]
+        reached, misses = -1, 0
+        for index, (_, probe) in enumerate(probes):
+            if (found := played.find(probe, cursor)) >= 0:
+                reached, cursor, misses = index, found + 1, 0
+            elif (misses := misses + 1) > 2:  # a pause may have cut through one or two
+                break
+        if reached >= 0:
+            heard.append(text if reached >= len(probes) - 2 else first_words(text, probes[reached][0] / len(sound)))
+    return " ".join(filter(None, heard))

@@ -1,0 +1,78 @@
+"""The pytest plugin. Pytest loads it in every project, so it imports nothing until a test dials."""
+
+import re
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from ..settings import SpeechSettings
+    from .rehearsal import AsyncRehearsedCall, RehearsedCall
+    from .studio import Studio
+
+_PLACED = pytest.StashKey[tuple[list["RehearsedCall"], pytest.TempPathFactory]]()
+
+
+@pytest.fixture(scope="session")
+def ringfence_speech() -> "SpeechSettings":
+    """Which speech engines test calls use: by default, what the RINGFENCE_ variables say. Override it to choose."""
+    from ..cli.options import read_settings
+    from ..settings import SpeechSettings
+
+    return read_settings(None, SpeechSettings)
+
+
+@pytest.fixture(scope="session")
+def ringfence_studio(ringfence_speech: "SpeechSettings") -> Iterator["Studio"]:
+    """The warm engines behind `dial`."""
+    from .studio import Studio
+
+    with Studio(ringfence_speech) as studio:
+        yield studio
+
+
+@pytest.fixture
+def dial(
+    ringfence_studio: "Studio", request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Callable[..., "RehearsedCall"]]:
+    """`dial("app.py:agent")` places a call to a Ringfence agent."""
+    calls: list[RehearsedCall] = []
+    request.node.stash[_PLACED] = (calls, tmp_path_factory)
+
+    def place(agent: Any, **options: Any) -> "RehearsedCall":
+        calls.append(ringfence_studio.dial(agent, **options))
+        return calls[-1]
+
+    yield place
+    for call in calls:
+        call.hang_up()
+
+
+@pytest.fixture
+def async_dial(dial: Callable[..., "RehearsedCall"]) -> Callable[..., Awaitable["AsyncRehearsedCall"]]:
+    """`dial`, for awaiting."""
+    import asyncio
+
+    from .rehearsal import AsyncRehearsedCall
+
+    async def place(agent: Any, **options: Any) -> AsyncRehearsedCall:
+        return AsyncRehearsedCall(await asyncio.to_thread(dial, agent, **options))
+
+    return place
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and report.when == "call" and _PLACED in item.stash:
+        from ..audio.stereo import write_stereo
+        from .timeline import timeline
+
+        calls, folders = item.stash[_PLACED]
+        folder = folders.mktemp(re.sub(r"\W", "_", item.name)[:40])
+        for number, call in enumerate(calls, 1):
+            path = folder / f"call-{number}.wav"
+            write_stereo(path, [(bytes(call.caller_audio), bytes(call.agent_audio))], call.rate)
+            report.sections.append((f"Ringfence call {number}", f"{timeline(call.events)}\naudio: {path}"))
+    return report

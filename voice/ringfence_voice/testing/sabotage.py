@@ -1,0 +1,91 @@
+"""One call's view of an agent, in which parts can be broken and the model's requests are kept."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ringfence import Conversation, RingfenceError
+from ringfence.actions import Action
+from ringfence.models import Model
+from ringfence.models.streaming import takes_tools
+from ringfence.runtime import Runtime
+from ringfence.session import Party
+from ringfence.workers.crew import Crew
+from ringfence.workers.spawner import Spawner
+from ringfence.workers.wire import Message
+
+from .faults import FAULTS, STALLS, break_model
+
+MODEL = "model"
+SHORT_DEADLINE_S = 0.1
+
+
+def breakable_runtime(reference: str) -> Runtime:
+    return Runtime(reference, Spawner(reference, "ringfence_voice.testing.faults"))
+
+
+class SabotagedRuntime(Runtime):
+    """Shares a started runtime's nursery."""
+
+    def __init__(self, shared: Runtime, model: Model | None, max_deadline: float | None) -> None:
+        vars(self).update(vars(shared), _turn_times=type(shared._turn_times)())
+        self.requests: list[Conversation] = []
+        self.faults: dict[tuple[str, str], str] = {}
+        self.max_deadline = max_deadline
+        self._model = model or shared.agent.model
+        self._model_timeout = min(shared.agent.model_timeout, max_deadline or shared.agent.model_timeout)
+        self.agent = copy.copy(shared.agent)
+        self.agent.model, self.agent.model_timeout = self._ask, self._model_timeout
+
+    def sabotage(self, name: str, fault: str, kind: str | None) -> None:
+        if fault not in FAULTS:
+            raise RingfenceError(f"There is no fault {fault!r}. There are: {', '.join(FAULTS)}.")
+        part = self._find(name, kind)
+        self.faults[part] = fault
+        self._set_model_deadline()
+
+    def mend(self) -> None:
+        self.faults.clear()
+        self._set_model_deadline()
+
+    def _find(self, name: str, kind: str | None) -> tuple[str, str]:
+        agent = self.agent
+        parts = [
+            *(("preprocessor", each.name) for each in agent.pre_processors),
+            *(("postprocessor", each.name) for each in agent.post_processors),
+            *(("tool", each) for each in agent.tools_by_name),
+            (MODEL, MODEL),
+        ]
+        found = [part for part in parts if part[1] == name and kind in (None, part[0])]
+        if len(found) > 1:
+            raise RingfenceError(f"{name!r} names a {found[0][0]} and a {found[1][0]}. Say which with kind=.")
+        if not found:
+            raise RingfenceError(f"The agent has nothing named {name!r}. It has: {', '.join(n for _, n in parts)}.")
+        return found[0]
+
+    def _set_model_deadline(self) -> None:
+        stalls = self.faults.get((MODEL, MODEL)) in STALLS
+        self.agent.model_timeout = SHORT_DEADLINE_S if stalls else self._model_timeout
+
+    def _ask(self, conversation: Conversation, **tools: Any) -> Any:
+        self.requests.append(copy.deepcopy(conversation))
+        if fault := self.faults.get((MODEL, MODEL)):
+            return break_model(fault, 3 * SHORT_DEADLINE_S)
+        return self._model(conversation, **(tools if takes_tools(self._model) else {}))
+
+    def hire_crew(self, party: Party) -> Crew:
+        return _SabotagedCrew(self, party.call_id)
+
+
+class _SabotagedCrew(Crew):
+    def __init__(self, runtime: SabotagedRuntime, call_id: str) -> None:
+        super().__init__(runtime.spawner, call_id)
+        self._runtime = runtime
+
+    async def run(
+        self, job: Message, seconds: float, on_action: Callable[[Action], None], private: Sequence[str]
+    ) -> Message | None:
+        seconds = min(seconds, self._runtime.max_deadline or seconds)
+        if fault := self._runtime.faults.get((job["kind"], job["name"])):
+            job, seconds = job | {"fault": fault}, min(seconds, SHORT_DEADLINE_S) if fault in STALLS else seconds
+        return await super().run(job, seconds, on_action, private)
