@@ -23,18 +23,21 @@ T = TypeVar("T")
 ONSET_FRAMES = 3
 LEAD_IN_FRAMES = 18
 READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
+READ_AFTER_FRAMES_IN_NOISE = 18  # noise hides soft sounds, so short pauses there are not real
 BATCH_FRAMES = 10
+NOISY_ABOVE_DB = 44.0
 
 
 @dataclass
 class _Utterance:
-    transcriber: Transcriber
+    expect: Expect
     unsent: list[bytes]
+    read_after: int
     frames: int = 0
     silent: int = 0
     pauses: int = 0
     reading: Reading | None = None  # of the present pause
-    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=8))
+    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=12))
 
 
 class Listener:
@@ -51,7 +54,7 @@ class Listener:
     ) -> None:
         self.work = Tasks()
         self.reading_s = 0.0  # how long the latest reading took
-        self._new_transcriber = partial(Transcriber, recognizer, rate)
+        self._transcriber = Transcriber(recognizer, rate)
         self._threads = threads
         self._pacing = pacing
         self._is_echo, self._on_start, self._on_end = is_echo, on_start, on_end
@@ -61,7 +64,9 @@ class Listener:
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
         self._loud_frames = 0
         self._utterance: _Utterance | None = None
+        self._closed = False
         self._in_order = asyncio.Lock()
+        self.work.start(self._run(self._transcriber.next_utterance))
 
     @property
     def active(self) -> bool:
@@ -87,11 +92,15 @@ class Listener:
         if self._utterance:
             self._extend(self._utterance, frame)
         elif self._loud_frames >= ONSET_FRAMES:
-            self._utterance = _Utterance(self._new_transcriber(self._on_start()), list(self._lead_in))
+            noisy = self._activity.noise_db > NOISY_ABOVE_DB
+            read_after = READ_AFTER_FRAMES_IN_NOISE if noisy else READ_AFTER_FRAMES
+            self._utterance = _Utterance(self._on_start(), list(self._lead_in), read_after)
+            if noisy:
+                self.work.start(self._run(partial(self._transcriber.expect_noise, *self._activity.noise)))
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1
-        if utterance.silent >= READ_AFTER_FRAMES:  # paused: nothing is decoded unless speech comes back
+        if utterance.silent >= utterance.read_after:  # paused: nothing is decoded unless speech comes back
             utterance.held.append(frame)
             utterance.silent += 1
             if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
@@ -104,14 +113,14 @@ class Listener:
         utterance.unsent.append(frame)
         utterance.silent = 0 if self._loud_frames else utterance.silent + 1
         if self._too_long(utterance):
-            utterance.silent = READ_AFTER_FRAMES
-        paused = utterance.silent >= READ_AFTER_FRAMES
+            utterance.silent = utterance.read_after
+        paused = utterance.silent >= utterance.read_after
         if paused or len(utterance.unsent) >= BATCH_FRAMES:
             pcm, utterance.unsent = b"".join(utterance.unsent), []
             self.work.start(
                 self._read(utterance, pcm, utterance.pauses)
                 if paused
-                else self._run(partial(utterance.transcriber.feed, pcm))
+                else self._run(partial(self._transcriber.feed, pcm))
             )
 
     def _too_long(self, utterance: _Utterance) -> bool:
@@ -119,13 +128,15 @@ class Listener:
 
     async def _read(self, utterance: _Utterance, pcm: bytes, pause: int) -> None:
         began = time.perf_counter()
-        reading = await self._run(partial(utterance.transcriber.read, pcm, self._activity.signal_to_noise_db))
+        reading = await self._run(partial(self._transcriber.read, pcm, utterance.expect, self._activity.signal_to_noise_db))
         if utterance is self._utterance and pause == utterance.pauses:
             utterance.reading, self.reading_s = reading, time.perf_counter() - began
             self._end_if_due(utterance)
 
-    async def _run(self, job: Callable[[], T]) -> T:
+    async def _run(self, job: Callable[[], T]) -> T | None:
         async with self._in_order:
+            if self._closed:
+                return None
             return await asyncio.get_running_loop().run_in_executor(self._threads, job)
 
     def _end_if_due(self, utterance: _Utterance) -> None:
@@ -133,15 +144,12 @@ class Listener:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
         if cut_off or (silence >= max(reading.patience, self._pacing.min_pause) - 1e-6 and not self._loud_frames):
-            self._drop_utterance()
+            self._utterance = None
+            self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
             self._on_end(SpeechEnded(reading.sound, reading.text, reading.input, silence, cut_off))
 
-    def _drop_utterance(self) -> None:
-        if self._utterance:
-            self.work.start(self._run(self._utterance.transcriber.close))
-            self._utterance = None
-
     async def close(self) -> None:
-        self._drop_utterance()
+        self._utterance, self._closed = None, True
         await self.work.wait()
+        await asyncio.get_running_loop().run_in_executor(self._threads, self._transcriber.close)

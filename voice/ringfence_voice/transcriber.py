@@ -1,14 +1,17 @@
-"""The blocking side of listening to one utterance: recognition, figures and the end-of-turn rule."""
+"""The blocking side of listening to one caller: recognition, figures and the end-of-turn rule."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ringfence import Input
 from ringfence.actions import Expect
 
-from .audio.pcm import WIDEBAND, Resampler, size_of, to_pcm, to_samples
+from .audio.denoise import Denoiser
+from .audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
 from .audio.prosody import contour_of
-from .conversation.endpointing import DOUBTFUL_S, classify, patience
+from .conversation.endpointing import DOUBTFUL_S, Pause, classify, patience
 from .conversation.events import Sound
 from .speech.numbers import with_figures
 from .speech.protocols import Recognition, Recognizer
@@ -26,47 +29,57 @@ class Reading:
 
 
 class Transcriber:
-    def __init__(self, recognizer: Recognizer, rate: int, expect: Expect) -> None:
+    """Its methods must be called one at a time."""
+
+    def __init__(self, recognizer: Recognizer, rate: int) -> None:
         self._recognizer = recognizer
         self._rate = rate
-        self._expect = expect
         self._resample = Resampler(rate, WIDEBAND)
         self._recognition: Recognition | None = None
         self._recent = b""
-        self._broken = False
+        self._denoise: Denoiser | None = None
+
+    def expect_noise(self, band_centres: list[float], noise_per_hertz: list[float]) -> None:
+        self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
+
+    def next_utterance(self) -> None:
+        self._recent, self._denoise = b"", None
+        with self._surviving_errors():
+            if self._recognition:
+                self._recognition.next_utterance()
+            else:
+                self._recognition = self._recognizer.open(self._rate == PHONE_BAND)
 
     def feed(self, pcm: bytes, last: bool = False) -> None:
         self._recent = (self._recent + pcm)[-size_of(PROSODY_S, self._rate) :]
-        if not self._broken:
-            try:
-                self._recognition = self._recognition or self._recognizer.start(self._expect)
-                self._recognition.feed(to_pcm(self._resample(to_samples(pcm), last)))
-            except Exception:
-                self._break()
+        with self._surviving_errors():
+            if self._recognition:
+                samples = self._resample(to_samples(pcm), last)
+                self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
 
-    def read(self, pcm: bytes, signal_to_noise_db: float) -> Reading:
+    def read(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading:
         """Take the last audio before a pause, and say what has been heard so far."""
         self.feed(pcm, last=True)
-        try:
-            if self._recognition and not self._broken:
-                return self._read(self._recognition, signal_to_noise_db)
-        except Exception:
-            self._break()
+        with self._surviving_errors():
+            if self._recognition:
+                heard, language = self._recognition.transcript(expect), self._recognizer.language
+                text = with_figures(heard.text, language, expect.digits is not None)
+                contour = contour_of(to_samples(self._recent), self._rate)
+                pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
+                source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
+                return Reading(classify(pause), text, source, patience(pause))
         return Reading("unclear", "", Input("spoken"), DOUBTFUL_S)
 
-    def _read(self, recognition: Recognition, signal_to_noise_db: float) -> Reading:
-        heard, language = recognition.transcript(), self._recognizer.language
-        text = with_figures(heard.text, language, self._expect.digits is not None)
-        contour = contour_of(to_samples(self._recent), self._rate)
-        sound = classify(text, heard.confidence, contour, language)
-        source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
-        return Reading(sound, text, source, patience(text, sound, contour, self._expect, language))
-
-    def _break(self) -> None:
-        # Part of the utterance is lost, so none of it is passed on: the caller is asked to repeat it.
-        self._broken = True
-        log.exception("the recognizer failed")
-
     def close(self) -> None:
-        if self._recognition and not self._broken:
-            self._recognition.close()
+        with self._surviving_errors():
+            if self._recognition:
+                self._recognition.close()
+
+    @contextmanager
+    def _surviving_errors(self) -> Iterator[None]:
+        """Part of the utterance is lost, so none of it is passed on. The next one gets a new recognition."""
+        try:
+            yield
+        except Exception:
+            self._recognition = None
+            log.exception("the recognizer failed")

@@ -5,6 +5,7 @@ It is quick to say yes, so that the agent pauses at once. The recognizer decides
 
 import math
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from .pcm import FRAME_S
 BAND_EDGES_HZ = (100, 400, 700, 1000, 1400, 1900, 2500, 3100, 3800)
 QUIETEST_SPEECH_DB = 31.0  # levels are dB above one sample step; speech on a phone line is near 64
 SPEECH_RANGE_DB = 32.0  # further below the caller's loudest is breath and room
+SIBILANT_BOOST = 3.0  # a phone line leaves little of an "s", and that little is in the top bands
+FLOOR_TO_MEAN = 1.8
 PEAK_DECAY_DB = 0.06
 NOISE_BLOCK_FRAMES, NOISE_BLOCKS = 15, 5  # the noise is the quietest moment of the last 1.5 s
 
@@ -34,15 +37,26 @@ class VoiceActivity:
 
     @property
     def signal_to_noise_db(self) -> float:
-        return self._peak_db - decibels(sum(self._noise))
+        return self._peak_db - self.noise_db
+
+    @property
+    def noise_db(self) -> float:
+        return decibels(FLOOR_TO_MEAN * sum(self._noise))
+
+    @property
+    def noise(self) -> tuple[list[float], list[float]]:
+        """Each band's middle, and the noise's power there for each hertz."""
+        bands = list(pairwise(BAND_EDGES_HZ))
+        density = [FLOOR_TO_MEAN * power / (high - low) for (low, high), power in zip(bands, self._noise, strict=True)]
+        return [(low + high) / 2 for low, high in bands], density
 
     def level(self, frame: bytes) -> float:
         """The level of whatever stands out from the noise, or 0 if nothing does."""
         spectrum = np.fft.rfft(np.frombuffer(frame, np.int16) * self._window).view(np.float32)
         powers: list[float] = (self._bands @ (spectrum * spectrum)).tolist()
         self._track_noise(powers)
-        excess = sum([power - 3 * noise for power, noise in zip(powers, self._noise, strict=True) if power > 5 * noise])
-        return decibels(excess) if excess > 0.6 * sum(self._noise) else 0.0
+        excess = [power - 3 * noise if power > 5 * noise else 0 for power, noise in zip(powers, self._noise, strict=True)]
+        return decibels(sum(excess) + SIBILANT_BOOST * sum(excess[-2:])) if sum(excess) > 0.6 * sum(self._noise) else 0.0
 
     def is_speech(self, level: float) -> bool:
         self._peak_db = max(self._peak_db - PEAK_DECAY_DB, level)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -20,27 +21,36 @@ WRITABLE = {".wav": "pcm_s16le", ".mp3": "libmp3lame", ".flac": "flac", ".ogg": 
 
 def read_audio(path: Path, rate: int) -> Iterator[bytes]:
     """A file's sound as mono PCM at `rate`."""
+    with _decoding(path) as frames:
+        resampler = av.AudioResampler("s16", "mono", rate)
+        for frame in chain(frames, [None]):
+            yield from map(pcm_of, resampler.resample(frame))
+
+
+def rate_of(path: Path) -> int:
+    with _decoding(path) as frames:
+        return next(frames).sample_rate
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[Iterator[av.AudioFrame]]:
     raw = RAW_FORMATS.get(path.suffix.lower())
     options = {"format_whitelist": READABLE} | ({"sample_rate": "8000"} if raw else {})
-    found = False
     try:
         if path.stat().st_size == 0:
             raise RingfenceError(f"Cannot read {path}: the file is empty.")
         with av.open(f"file:{path}", format=raw, options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise RingfenceError(f"Cannot read {path}: it has no audio track.")
-            resampler = av.AudioResampler("s16", "mono", rate)
-            for frame in container.decode(audio=0):
-                found = True
-                yield from map(pcm_of, resampler.resample(frame))
-            yield from map(pcm_of, resampler.resample(None))
+            frames = container.decode(audio=0)
+            if (first := next(frames, None)) is None:
+                raise RingfenceError(f"Cannot read {path}: it holds no sound.")
+            yield chain([first], frames)
     except OSError as error:
         raise RingfenceError(f"Cannot read {path}: {error.strerror}.") from None
     except (av.FFmpegError, ValueError):
         kinds = "WAV, MP3, Ogg, FLAC, M4A, or raw μ-law named .ulaw"
         raise RingfenceError(f"Cannot read {path}: it is corrupt, or not audio ({kinds}).") from None
-    if not found:
-        raise RingfenceError(f"Cannot read {path}: it holds no sound.")
 
 
 def pcm_of(frame: av.AudioFrame) -> bytes:

@@ -10,8 +10,8 @@ from ringfence import RingfenceError
 from ringfence.session import Party
 from ringfence.turn import CAUSES
 
-from ..audio.files import Write, read_audio, write_audio
-from ..audio.pcm import WIDEBAND
+from ..audio.files import Write, rate_of, read_audio, write_audio
+from ..audio.pcm import PHONE_BAND, WIDEBAND
 from ..engine import open_engine
 from ..line import Notice
 from ..settings import SpeechSettings
@@ -24,15 +24,16 @@ LONGEST_GAP_FRAMES = 20
 
 async def run(args: argparse.Namespace) -> int:
     speech = read_settings(args, SpeechSettings)
+    # This also reports a bad file before any turn runs.
+    rate = WIDEBAND if max(map(rate_of, args.recordings)) > PHONE_BAND else PHONE_BAND
     for path in args.recordings:
-        next(read_audio(path, WIDEBAND), None)  # so that a bad file is reported before any turn runs
         if args.out and args.out.exists() and args.out.samefile(path):
             raise RingfenceError(f"--out would overwrite the recording {path}.")
     printer = _Printer(args.output, args.json)
     with ExitStack() as files:
-        recorder = _Recorder(files.enter_context(write_audio(args.out, WIDEBAND)) if args.out else None)
+        recorder = _Recorder(files.enter_context(write_audio(args.out, rate)) if args.out else None)
         async with open_engine(args.agent, speech) as engine:
-            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add)
+            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add, rate=rate)
             await line.settle()
             for path in args.recordings:
                 if line.call.ended:
@@ -40,7 +41,7 @@ async def run(args: argparse.Namespace) -> int:
                     continue
                 turns_before = printer.turns
                 await line.wait(BETWEEN_RECORDINGS_S)
-                await line.send(read_audio(path, WIDEBAND))
+                await line.send(read_audio(path, rate))
                 await line.settle()
                 printer.flush()
                 if printer.turns == turns_before:

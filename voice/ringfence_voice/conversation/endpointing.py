@@ -1,54 +1,91 @@
 """What a sound was, and how long a pause after it must last before the turn is over."""
 
 import re
+from dataclasses import dataclass
+
+import numpy as np
 
 from ringfence.actions import Expect
 
 from ..audio.prosody import Contour
+from ..speech.second_pass import is_digit_like
 from . import english
 from .events import Sound
+from .finality import finality
 
-QUICK_S = 0.18
-USUAL_S = 0.3
-DOUBTFUL_S = 0.56
-UNFINISHED_S = 1.0
+QUICK_S = 0.2
+DOUBTFUL_S = 0.58
+UNFINISHED_S = 1.04
+MID_NUMBER_S = 1.4
+PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
 MORE_DIGITS_DUE_S = 2.5
+BY_FINALITY = ((0.45, 0.72, 0.75, 0.95, 0.98), (DOUBTFUL_S, 0.44, 0.22, 0.22, QUICK_S))
+NOISY_BELOW_DB = 26.0
+NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
 UNCLEAR_BELOW = 0.4
 SHORTEST_UNCLEAR_S = 0.5
 
 
-def words_in(text: str) -> list[str]:
-    return re.findall(r"[\w']+", text.lower())
+@dataclass(frozen=True)
+class Pause:
+    """The evidence at a pause in an utterance."""
+
+    text: str  # with its numbers as figures
+    confidence: float
+    contour: Contour
+    signal_to_noise_db: float
+    expect: Expect
+    language: str
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[\w']+", self.text.lower())
 
 
-def classify(text: str, confidence: float, contour: Contour, language: str) -> Sound:
-    words, voiced = words_in(text), contour.voiced_seconds
+def classify(pause: Pause) -> Sound:
+    words, voiced, language = pause.words, pause.contour.voiced_seconds, pause.language
     if language == "en" and words:
         if english.FILLERS.issuperset(words):
             return "noise"
         if len(words) <= 2 and english.NOISE_WORDS.issuperset(words):
             words = []
-    if not words or confidence < UNCLEAR_BELOW or voiced < 0.04:
+    if not words or pause.confidence < UNCLEAR_BELOW or voiced < 0.04:
         return "unclear" if voiced >= SHORTEST_UNCLEAR_S else "noise"
     if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
         return "assent"
     return "words"
 
 
-def patience(text: str, sound: Sound, contour: Contour, expect: Expect, language: str) -> float:
-    """Seconds of silence that end the turn. `text` has its numbers as figures."""
-    words = words_in(text)
-    if sound in ("noise", "unclear"):
+def patience(pause: Pause) -> float:
+    """Seconds of silence that end the turn."""
+    seconds = patience_from_words(pause) or patience_from_finality(finality(pause.contour))
+    return seconds + NOISE_ALLOWANCE_S * (pause.signal_to_noise_db < NOISY_BELOW_DB)
+
+
+def patience_from_finality(chance: float) -> float:
+    return float(np.interp(chance, *BY_FINALITY))
+
+
+def patience_from_words(pause: Pause) -> float | None:
+    """None if the words leave it open."""
+    words, expect, said = pause.words, pause.expect, " ".join(pause.words)
+    if classify(pause) in ("noise", "unclear"):
         return DOUBTFUL_S
-    if expect.digits and (figures := sum(map(str.isdigit, text))):
+    if expect.digits and (figures := sum(map(str.isdigit, said))):
         return QUICK_S if figures >= expect.digits else MORE_DIGITS_DUE_S
-    if " ".join(words) in expect.choices:
-        longer = any(choice.startswith(" ".join(words) + " ") for choice in expect.choices)
-        return DOUBTFUL_S if longer else QUICK_S
+    if said in expect.choices:
+        return DOUBTFUL_S if any(choice.startswith(said + " ") for choice in expect.choices) else QUICK_S
     if words[-1].isdigit():
-        return UNFINISHED_S
-    if language != "en":
+        return MID_NUMBER_S if len(words[-1]) in PART_NUMBER_LENGTHS else UNFINISHED_S
+    if pause.language != "en":
         return DOUBTFUL_S
-    if words[-1] in english.DANGLING or len(words[-1]) == 1:  # a lone letter is likely to be spelling
+    numeric = [word.isdigit() or is_digit_like(word) for word in words]
+    if numeric[-1] and sum(numeric[-3:]) >= 2:
+        return MID_NUMBER_S
+    if numeric[-1] or sum(char.isdigit() for word in words[-3:] for char in word) >= 3:
+        return UNFINISHED_S  # the last word may be a digit, misheard
+    if words[-1] in english.DANGLING or words[-1] in english.LETTERS or len(words[-1]) == 1:
         return UNFINISHED_S
-    return DOUBTFUL_S if words[-1] in english.DOUBTFUL else USUAL_S
+    if words[-1] in english.DOUBTFUL or any(word.isdigit() for word in words[-2:]):  # "a 50 dollar…"
+        return DOUBTFUL_S
+    return QUICK_S if len(words) == 1 else None

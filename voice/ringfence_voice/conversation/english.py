@@ -11,9 +11,12 @@ DANGLING = FILLERS | frozenset(
     than that's the their there's they they're to unless very wanna we we'd we'll we're whether with without you're
     your""".split()
 )
+# What a recognizer writes for letters that are being spelt out.
+LETTERS = frozenset("aitch bee cue dee eff el em en ess ex gee jay kay pee vee zed zee".split())
 # A sentence can end on these, but more often goes on.
 DOUBTFUL = frozenset(
-    """about add also am any are as at be been bit by can could did do does for get gimme give had has have how in just
-    like little lot lots make may me more need not number on one should so some then was were what when where which who
-    will would want""".split()
+    """about add also am another any are as at be been between big bit by can could did different do does double each
+    extra few first for get gimme give had has have how in just large last like little lot lots make may me medium more
+    need new next not number on one other same second several should single small so some such then third triple want
+    was well were what when where which who will would""".split()
 )

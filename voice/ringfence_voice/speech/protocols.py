@@ -16,12 +16,14 @@ class Transcript:
 
 
 class Recognition(Protocol):
-    """One utterance, as 16-bit mono PCM at 16 kHz."""
+    """One caller's speech, as 16-bit mono PCM at 16 kHz. Silence between utterances is not sent."""
 
     def feed(self, pcm: bytes) -> None: ...
 
-    def transcript(self) -> Transcript:
-        """Everything said so far. Called at each pause; more audio may follow."""
+    def transcript(self, expect: Expect) -> Transcript:
+        """The utterance so far. Asked for at each pause; more of it may follow."""
+
+    def next_utterance(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -30,7 +32,8 @@ class Recognition(Protocol):
 class Recognizer(Protocol):
     language: str  # such as "en"
 
-    def start(self, expect: Expect) -> Recognition: ...
+    def open(self, phone_band: bool) -> Recognition:
+        """Called once for each call."""
 
 
 @runtime_checkable
@@ -49,7 +52,7 @@ class BatchRecognizer(ABC):
     @abstractmethod
     def transcribe(self, pcm: bytes) -> Transcript: ...
 
-    def start(self, expect: Expect) -> Recognition:
+    def open(self, phone_band: bool) -> Recognition:
         return _Batch(self)
 
 
@@ -61,8 +64,10 @@ class _Batch:
     def feed(self, pcm: bytes) -> None:
         self._pcm += pcm
 
-    def transcript(self) -> Transcript:
+    def transcript(self, expect: Expect) -> Transcript:
         return self._engine.transcribe(bytes(self._pcm))
 
-    def close(self) -> None:
+    def next_utterance(self) -> None:
         self._pcm.clear()
+
+    close = next_utterance

@@ -1,21 +1,27 @@
 """When to decode speech again within a small grammar, and how much of that reading to believe.
 
-A general language model prefers "for" and "to" to digits. A grammar of digits hears them well, but hears
-them in anything, so it is given only stretches that already look like a number.
+A general language model prefers "for" and "to" to digits. A grammar of digits hears them well, but would
+hear them in anything, so the first reading's other words compete in it: where they were really said, they win.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from .numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, REPEATS
+from .numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, REPEATS, TEENS, TENS
 
 UNKNOWN = "[unk]"
-# Repeating an entry raises its odds: people dictate mostly single digits.
-DIGIT_GRAMMAR = (*[*DIGITS, "oh"] * 12, *sorted(NUMBER_WORDS - {"million", "billion"}), *REPEATS)
+_DIGITS = (*DIGITS, "oh")
+_RARER = (*TEENS, *TENS, "hundred", "thousand", *REPEATS)
+# Vosk counts word pairs in these phrases, so repetition sets the odds: people dictate mostly single digits.
+DIGIT_GRAMMAR = (
+    *[" ".join(f"{first} {second}" for second in _DIGITS) for first in _DIGITS] * 12,
+    *_DIGITS * 12,
+    *(f"{digit} {word} {digit}" for word in _RARER for digit in DIGITS[:: 1 if word in TENS else 9]),
+)
 SURE = 0.95
 MARGIN_S = 0.3
-# Words that stand beside numbers in real sentences. However unsure, they are never turned into digits.
+# Words that stand beside numbers in real sentences. They are never turned into digits.
 NEIGHBOURS = frozenset(
     """account amount and balance call card cent cents code dash day days dollar dollars euros extension from hours i'm
     is it's minutes month months my no not number o'clock of order percent phone pin please point pounds refund send
@@ -31,48 +37,61 @@ class Word:
     confidence: float
 
 
-def corrected_digits(words: list[Word], expected: bool, read: Callable[[float, float], list[Word]]) -> list[Word]:
+ReadDigits = Callable[[float, float, list[str]], list[Word]]  # from, to, and the words that may compete
+
+
+def corrected_digits(words: list[Word], expected: bool, read: ReadDigits) -> list[Word]:
     corrected: list[Word] = []
-    for could_be_digits, group in groupby(words, _could_be_digit):
+    for is_neighbour, group in groupby(words, lambda word: word.text in NEIGHBOURS):
         stretch = list(group)
         alone = len(stretch) == len(words)
-        if could_be_digits and _is_worth_reading(stretch, alone, expected):
+        if not is_neighbour and _may_hide_digits(stretch, expected and alone):
             stretch = _read_again(stretch, alone, read)
         corrected += stretch
     return corrected
 
 
-def _could_be_digit(word: Word) -> bool:
-    return _is_digit_like(word) or (word.confidence < SURE and word.text not in NEIGHBOURS)
+def is_digit_like(text: str) -> bool:
+    return text in NUMBER_WORDS or text in HOMOPHONES or text in REPEATS
 
 
-def _is_digit_like(word: Word) -> bool:
-    return word.text in NUMBER_WORDS or word.text in HOMOPHONES or word.text in REPEATS
-
-
-def _is_worth_reading(stretch: list[Word], alone: bool, expected: bool) -> bool:
-    numbers = sum(word.text in NUMBER_WORDS for word in stretch)
-    alike = sum(map(_is_digit_like, stretch))
-    if all(word.confidence >= SURE and _is_digit_like(word) for word in stretch):
+def _may_hide_digits(stretch: list[Word], expected: bool) -> bool:
+    alike = sum(is_digit_like(word.text) for word in stretch)
+    if alike == len(stretch) and all(word.confidence >= SURE or word.text in HOMOPHONES for word in stretch):
         return False
-    if alone:
-        return alike > 0 if expected else (numbers >= 2 and len(stretch) >= 4 and alike * 5 >= len(stretch) * 2)
-    return numbers >= 3
+    if expected:
+        return alike > 0 or len(stretch) == 1
+    numbers = sum(word.text in NUMBER_WORDS for word in stretch)
+    return len(stretch) >= 4 and numbers > 0 and (alike * 5 >= len(stretch) * 2 or numbers >= 4)
 
 
-def _read_again(stretch: list[Word], alone: bool, read: Callable[[float, float], list[Word]]) -> list[Word]:
-    if alone:
-        return read(max(stretch[0].start - 2 * MARGIN_S, 0), stretch[-1].end + 2 * MARGIN_S) or stretch
-    # Within a sentence, only what lies between two real number words is safe to replace.
+def _read_again(stretch: list[Word], alone: bool, read: ReadDigits) -> list[Word]:
+    margin = 2 * MARGIN_S if alone else MARGIN_S
+    again = read(max(stretch[0].start - margin, 0), stretch[-1].end + margin, _rivals(stretch))
+    if alone and all(is_digit_like(word.text) for word in again):
+        dropped_one = len(again) < len(stretch) and all(is_digit_like(word.text) for word in stretch)
+        return stretch if dropped_one or not again else again
+    # Within a sentence, only what lies inside a string of single digits is safe to replace.
     places = [index for index, word in enumerate(stretch) if word.text in NUMBER_WORDS]
-    inner = stretch[places[0] : places[-1] + 1]
-    if not all(word.text in DIGITS or word.text not in NUMBER_WORDS for word in inner):
-        return stretch  # an amount, in which "to" and "for" are likely to be words
-    if all(map(_is_digit_like, inner)):
+    if len(places) < 4 or any(stretch[index].text not in DIGITS for index in places):
         return stretch
-    start, end = inner[0].start, inner[-1].end
-    again = [w for w in read(max(start - MARGIN_S, 0), end + MARGIN_S) if start < (w.start + w.end) / 2 < end]
-    return stretch[: places[0]] + (again or inner) + stretch[places[-1] + 1 :]
+    start, end = stretch[places[0]].start, stretch[places[-1]].end
+    inner = [word for word in again if start < (word.start + word.end) / 2 < end]
+    if len(inner) < len(places) or not all(is_digit_like(word.text) for word in inner):
+        return stretch
+    return stretch[: places[0]] + inner + stretch[places[-1] + 1 :]
+
+
+def _rivals(stretch: list[Word]) -> list[str]:
+    """A short word is most likely a digit itself if it was doubted, or if it stands amid many."""
+    places = [index for index, word in enumerate(stretch) if is_digit_like(word.text)]
+    amid = range(places[0], places[-1]) if len(places) >= 4 and len(places) * 3 >= len(stretch) * 2 else ()
+    return [
+        word.text
+        for index, word in enumerate(stretch)
+        if index not in places
+        and not ((1 < len(word.text) < 7 or word.text == "a") and (word.confidence < SURE or index in amid))
+    ]
 
 
 def corrected_choice(words: list[Word], choices: Sequence[str], read: Callable[[], list[Word]]) -> list[Word]:

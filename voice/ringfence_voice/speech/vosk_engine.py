@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,14 +14,15 @@ import vosk
 from ringfence import RingfenceError
 from ringfence.actions import Expect
 
-from ..audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, size_of, to_pcm
+from ..audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
 from .downloads import fetch_folder
 from .protocols import Transcript
 from .second_pass import DIGIT_GRAMMAR, UNKNOWN, Word, corrected_choice, corrected_digits
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 ONLY_IN_ENGLISH = ("eighteen", "although", "wouldn't", "thursday", "daughter", "bought", "themselves", "neither")
-MAX_IDLE_DECODERS = 12
+MAX_IDLE_DECODERS = 8
+PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
 # The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
 _hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
 LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
@@ -46,6 +48,9 @@ class Decoder:
     def forget_speaker(self) -> None:
         self.feed(bytes(2))  # Vosk resets only from mid-utterance
         self._kaldi.FinalResult()
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
         self._origin = self._fed
 
 
@@ -64,7 +69,8 @@ class Vosk:
             raise RingfenceError(f"The Vosk model {folder} is damaged or incomplete. Download it again.") from None
         self.language = language or self._language_of(folder)
         self.takes_grammar = any((folder / name).is_file() for name in ("graph/Gr.fst", "Gr.fst"))
-        # A decoder takes 60 ms to build, so callers share them, and hold one only while they speak.
+        self._primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
+        # A decoder takes 60 ms to build, and grows quicker with use, so each is kept for the next call.
         self._idle = [Decoder(self._model)]
 
     def _language_of(self, folder: Path) -> str:
@@ -75,12 +81,18 @@ class Vosk:
     def knows(self, word: str) -> bool:
         return bool(self._model.vosk_model_find_word(word) >= 0)
 
-    def start(self, expect: Expect) -> "VoskRecognition":
+    def open(self, phone_band: bool) -> "VoskRecognition":
         try:
             decoder = self._idle.pop()
         except IndexError:
             decoder = Decoder(self._model)
-        return VoskRecognition(self, decoder, expect)
+        recognition = VoskRecognition(self, decoder)
+        if phone_band and self.language == "en":
+            # Vosk adapts to the line as it listens. Until it has, it misses the "s" of "yes" and "stop".
+            recognition.feed(self._primer + LOOKAHEAD)
+            decoder.new_words()
+            recognition.next_utterance()
+        return recognition
 
     def give_back(self, decoder: Decoder) -> None:
         if len(self._idle) < MAX_IDLE_DECODERS:
@@ -89,15 +101,14 @@ class Vosk:
 
     def decode_within(self, grammar: tuple[str, ...], pcm: bytes, offset: float = 0) -> list[Word]:
         decoder = Decoder(self._model, grammar)
-        decoder.feed(pcm + LOOKAHEAD)
+        decoder.feed(pcm if pcm.endswith(LOOKAHEAD) else pcm + LOOKAHEAD)
         return decoder.new_words(offset)
 
 
 class VoskRecognition:
-    def __init__(self, engine: Vosk, decoder: Decoder, expect: Expect) -> None:
+    def __init__(self, engine: Vosk, decoder: Decoder) -> None:
         self._engine = engine
         self._decoder = decoder
-        self._expect = expect
         self._pcm = bytearray()
         self._words: list[Word] = []
 
@@ -105,25 +116,29 @@ class VoskRecognition:
         self._pcm += pcm
         self._decoder.feed(pcm)
 
-    def transcript(self) -> Transcript:
+    def transcript(self, expect: Expect) -> Transcript:
         self.feed(LOOKAHEAD)
         self._words += self._decoder.new_words()
         words = self._words
         if self._engine.takes_grammar and words:
-            if self._expect.choices:
-                words = corrected_choice(words, self._expect.choices, self._read_as_choice)
+            if expect.choices:
+                words = corrected_choice(words, expect.choices, partial(self._read_as_choice, expect.choices))
             elif self._engine.language == "en":
-                words = corrected_digits(words, self._expect.digits is not None, self._read_as_digits)
+                words = corrected_digits(words, expect.digits is not None, self._read_as_digits)
         confidence = fmean(word.confidence for word in words) if words else 0.0
         return Transcript(" ".join(w.text for w in words), confidence, " ".join(w.text for w in self._words))
 
-    def _read_as_choice(self) -> list[Word]:
-        known = [choice for choice in self._expect.choices if all(map(self._engine.knows, choice.split()))]
+    def next_utterance(self) -> None:
+        self._pcm, self._words = bytearray(), []
+        self._decoder.restart_clock()
+
+    def _read_as_choice(self, choices: Sequence[str]) -> list[Word]:
+        known = [choice for choice in choices if all(map(self._engine.knows, choice.split()))]
         return self._engine.decode_within((*known, UNKNOWN), bytes(self._pcm))
 
-    def _read_as_digits(self, start: float, end: float) -> list[Word]:
+    def _read_as_digits(self, start: float, end: float, rivals: list[str]) -> list[Word]:
         pcm = self._pcm[size_of(start, WIDEBAND) : size_of(end, WIDEBAND)]
-        return self._engine.decode_within(DIGIT_GRAMMAR, bytes(pcm), start)
+        return self._engine.decode_within((*DIGIT_GRAMMAR, *rivals), bytes(pcm), start)
 
     def close(self) -> None:
         self._engine.give_back(self._decoder)

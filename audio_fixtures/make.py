@@ -1,0 +1,83 @@
+"""Synthesize the callers in this folder, and their manifest: python audio_fixtures/make.py [NAME ...]
+
+Piper speaks a little differently each time, so run the tests afterwards.
+"""
+
+import json
+import sys
+from functools import cache
+from pathlib import Path
+
+from pydub import AudioSegment
+from pydub.generators import WhiteNoise
+
+from ringfence_voice.audio.pcm import resample, to_pcm, to_samples, to_ulaw
+from ringfence_voice.speech.piper_engine import Piper
+from ringfence_voice.speech.vosk_engine import PRIMER
+
+HERE = Path(__file__).parent
+LJ, JOHN, CORI = "en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"
+SPEECH_DBFS = -26
+load_voice = cache(Piper)
+# A number among the words is a gap, in milliseconds.
+CALLERS = {
+    "order_status": (JOHN, ["Where is my order, number four eight two nine one three?"], {}),
+    "refund_no_number": (LJ, ["I would like a refund, please."], {}),
+    "refund_with_number": (JOHN, ["Refund order one two three four five six."], {"phone": True}),
+    "outage": (LJ, ["Please simulate an outage."], {}),
+    "question": (JOHN, ["What time do you open tomorrow?"], {}),
+    "question_noisy": (CORI, ["What time do you open tomorrow?"], {"phone": True, "snr_db": 22}),
+    "pay_for_two": (LJ, ["I want to pay for two."], {}),
+    "ten_digits": (JOHN, ["Four one five,", 900, "five five five,", 900, "zero one three seven."], {"phone": True}),
+    "six_digits": (LJ, ["Four eight two nine one three."], {"phone": True}),
+    "card": (JOHN, ["My card is four five three nine,", 500, "one four eight eight,", 500,
+                    "zero three four three,", 500, "six four six seven."], {"phone": True}),
+    "correction": (JOHN, ["Send fifty.", 700, "No, fifteen."], {}),
+    "unfinished": (LJ, ["I need to change my", 800, "delivery address."], {}),
+    "yes": (JOHN, ["Yes."], {"phone": True}),
+    "okay": (LJ, ["Okay."], {}),
+    "mm_hm": (JOHN, ["Mm-hmm."], {}),
+    "wait": (LJ, ["Wait, stop."], {}),
+    "goodbye": (JOHN, ["That is all, goodbye."], {}),
+}  # fmt: skip
+
+
+def speak(voice: str, text: str) -> AudioSegment:
+    piper = load_voice(voice)
+    sound = AudioSegment(b"".join(piper.synthesize(text)), sample_width=2, frame_rate=piper.sample_rate, channels=1)
+    sound = sound.strip_silence(silence_len=60, silence_thresh=sound.dBFS - 30, padding=30)
+    return sound.apply_gain(SPEECH_DBFS - sound.dBFS)
+
+
+def make(voice: str, parts: list[str | int], phone: bool = False, snr_db: float = 45) -> AudioSegment:
+    pieces = [speak(voice, part) if isinstance(part, str) else AudioSegment.silent(part) for part in [100, *parts, 100]]
+    sound = sum(pieces[1:], pieces[0])
+    if phone:
+        sound = sound.high_pass_filter(200)
+    rate = 8000 if phone else 16000
+    sound = AudioSegment(
+        to_pcm(resample(to_samples(sound.raw_data), sound.frame_rate, rate)),
+        sample_width=2,
+        frame_rate=rate,
+        channels=1,
+    )
+    noise = WhiteNoise(sample_rate=rate).to_audio_segment(len(sound))
+    return sound.overlay(noise.apply_gain(SPEECH_DBFS - snr_db - noise.dBFS))
+
+
+def make_primer() -> None:
+    """A little phone-band speech that the Vosk recognizer hears before each phone call, to adapt to the band."""
+    voices = [make(voice, [text], phone=True) for voice, text in ((LJ, "Please stay."), (JOHN, "Here is my list."))]
+    PRIMER.write_bytes(to_ulaw((voices[0] + voices[1])[100:-100].raw_data))
+
+
+if __name__ == "__main__":
+    if "primer" in sys.argv[1:]:
+        make_primer()
+    manifest = []
+    for name, (voice, parts, line) in CALLERS.items():
+        if name in sys.argv[1:] or not sys.argv[1:]:
+            make(voice, parts, **line).export(HERE / f"{name}.wav", "wav").close()
+        text = " ".join(part if isinstance(part, str) else f"[{part} ms]" for part in parts)
+        manifest.append({"file": f"{name}.wav", "text": text, "synthesized_by": f"Piper, {voice}", **line})
+    (HERE / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
