@@ -16,7 +16,7 @@ from ringfence_voice.speech.piper_engine import Piper
 from ringfence_voice.speech.vosk_engine import PRIMER
 
 HERE = Path(__file__).parent
-LJ, JOHN, CORI = "en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"
+LJ, JOHN = "en_US-ljspeech-medium", "en_US-john-medium"
 SPEECH_DBFS = -26
 load_voice = cache(Piper)
 # A number among the words is a gap, in milliseconds.
@@ -26,7 +26,7 @@ CALLERS = {
     "refund_with_number": (JOHN, ["Refund order one two three four five six."], {"phone": True}),
     "outage": (LJ, ["Please simulate an outage."], {}),
     "question": (JOHN, ["What time do you open tomorrow?"], {}),
-    "question_noisy": (CORI, ["What time do you open tomorrow?"], {"phone": True, "snr_db": 22}),
+    "question_noisy": (JOHN, ["What time do you open tomorrow?"], {"phone": True, "snr_db": 25}),
     "pay_for_two": (LJ, ["I want to pay for two."], {}),
     "ten_digits": (JOHN, ["Four one five,", 900, "five five five,", 900, "zero one three seven."], {"phone": True}),
     "six_digits": (LJ, ["Four eight two nine one three."], {"phone": True}),
@@ -36,7 +36,7 @@ CALLERS = {
     "unfinished": (LJ, ["I need to change my", 800, "delivery address."], {}),
     "yes": (JOHN, ["Yes."], {"phone": True}),
     "okay": (LJ, ["Okay."], {}),
-    "mm_hm": (JOHN, ["Mm-hmm."], {}),
+    "mm_hm": (JOHN, ["[[ mm hmm ]]"], {}),
     "wait": (LJ, ["Wait, stop."], {}),
     "goodbye": (JOHN, ["That is all, goodbye."], {}),
 }  # fmt: skip

@@ -13,7 +13,9 @@ from ringfence.actions import Expect
 def score(clip: Clip, args: argparse.Namespace) -> dict:
     hearing = Hearing(clip)
     told = args.expect_length and clip.expect[0].isdigit()
-    hearing.listen(args.model, clip.on_the_phone(args.gain_db, args.snr_db), Expect(len(clip.expect[0]) if told else None))
+    hearing.listen(
+        args.model, clip.on_the_phone(args.gain_db, args.snr_db), Expect(len(clip.expect[0]) if told else None)
+    )
     text = " ".join(heard.text for _, heard in hearing.turns)
     return {
         "file": clip.path.name,
@@ -48,7 +50,9 @@ def main() -> None:
         p50, p95 = (round(value * 1000) for value in np.percentile(pauses or [0], [50, 95]))
         totals = {key: sum(row[key] for row in rows) for key in ("understood", "split")}
         unheard = sum(row["pause"] is None for row in rows)
-        print(json.dumps({"kind": kind, "clips": len(rows), **totals, "no_turn": unheard, "p50_ms": p50, "p95_ms": p95}))
+        print(
+            json.dumps({"kind": kind, "clips": len(rows), **totals, "no_turn": unheard, "p50_ms": p50, "p95_ms": p95})
+        )
 
 
 if __name__ == "__main__":

@@ -45,5 +45,13 @@ if __name__ == "__main__":
             loud = np.flatnonzero(np.abs(samples) > np.abs(samples).max() / 40) / rate
             with write_audio(folder / f"{name}-{index}.wav", rate) as write:
                 write(to_pcm(samples))
-            rows.append({"file": f"{name}-{index}.wav", "kind": "sentences", "start": loud[0], "end": loud[-1], "expect": [word]})
+            rows.append(
+                {
+                    "file": f"{name}-{index}.wav",
+                    "kind": "sentences",
+                    "start": loud[0],
+                    "end": loud[-1],
+                    "expect": [word],
+                }
+            )
     (folder / "clips.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

@@ -31,7 +31,9 @@ def pauses_in(clip: Clip, model: Path) -> list[dict]:
 
     def note(pause: Pause) -> float:
         frame = round((hearing.now - begins) / FRAME_S)
-        again = next((at for at in range(frame, len(loud)) if sum(loud[at : at + ONSET_FRAMES]) == ONSET_FRAMES), np.inf)
+        again = next(
+            (at for at in range(frame, len(loud)) if sum(loud[at : at + ONSET_FRAMES]) == ONSET_FRAMES), np.inf
+        )
         length = (again - frame + READ_AFTER_FRAMES) * FRAME_S
         found.append({"signs": signs_of(pause.contour), "words": patience_from_words(pause), "length": length})
         return 2.0

@@ -128,7 +128,9 @@ class Listener:
 
     async def _read(self, utterance: _Utterance, pcm: bytes, pause: int) -> None:
         began = time.perf_counter()
-        reading = await self._run(partial(self._transcriber.read, pcm, utterance.expect, self._activity.signal_to_noise_db))
+        reading = await self._run(
+            partial(self._transcriber.read, pcm, utterance.expect, self._activity.signal_to_noise_db)
+        )
         if utterance is self._utterance and pause == utterance.pauses:
             utterance.reading, self.reading_s = reading, time.perf_counter() - began
             self._end_if_due(utterance)

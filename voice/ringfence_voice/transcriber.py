@@ -34,6 +34,7 @@ class Transcriber:
     def __init__(self, recognizer: Recognizer, rate: int) -> None:
         self._recognizer = recognizer
         self._rate = rate
+        self._sounds_like_phone = rate == PHONE_BAND
         self._resample = Resampler(rate, WIDEBAND)
         self._recognition: Recognition | None = None
         self._recent = b""
@@ -41,14 +42,21 @@ class Transcriber:
 
     def expect_noise(self, band_centres: list[float], noise_per_hertz: list[float]) -> None:
         self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
+        if self._sounds_like_phone:  # with its upper band filled, it no longer does
+            self._sounds_like_phone = False
+            self.close()
+            self._open()
 
     def next_utterance(self) -> None:
         self._recent, self._denoise = b"", None
         with self._surviving_errors():
             if self._recognition:
-                self._recognition.next_utterance()
-            else:
-                self._recognition = self._recognizer.open(self._rate == PHONE_BAND)
+                return self._recognition.next_utterance()
+        return self._open()
+
+    def _open(self) -> None:
+        with self._surviving_errors():
+            self._recognition = self._recognizer.open(self._sounds_like_phone)
 
     def feed(self, pcm: bytes, last: bool = False) -> None:
         self._recent = (self._recent + pcm)[-size_of(PROSODY_S, self._rate) :]

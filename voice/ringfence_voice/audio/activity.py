@@ -55,8 +55,12 @@ class VoiceActivity:
         spectrum = np.fft.rfft(np.frombuffer(frame, np.int16) * self._window).view(np.float32)
         powers: list[float] = (self._bands @ (spectrum * spectrum)).tolist()
         self._track_noise(powers)
-        excess = [power - 3 * noise if power > 5 * noise else 0 for power, noise in zip(powers, self._noise, strict=True)]
-        return decibels(sum(excess) + SIBILANT_BOOST * sum(excess[-2:])) if sum(excess) > 0.6 * sum(self._noise) else 0.0
+        excess = [
+            power - 3 * noise if power > 5 * noise else 0 for power, noise in zip(powers, self._noise, strict=True)
+        ]
+        return (
+            decibels(sum(excess) + SIBILANT_BOOST * sum(excess[-2:])) if sum(excess) > 0.6 * sum(self._noise) else 0.0
+        )
 
     def is_speech(self, level: float) -> bool:
         self._peak_db = max(self._peak_db - PEAK_DECAY_DB, level)

@@ -33,7 +33,9 @@ async def run(args: argparse.Namespace) -> int:
     with ExitStack() as files:
         recorder = _Recorder(files.enter_context(write_audio(args.out, rate)) if args.out else None)
         async with open_engine(args.agent, speech) as engine:
-            line = SimulatedLine(engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add, rate=rate)
+            line = SimulatedLine(
+                engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add, rate=rate
+            )
             await line.settle()
             for path in args.recordings:
                 if line.call.ended:

@@ -90,10 +90,14 @@ class RehearsedCall:
         return self.play(synthesized(text), wait=wait)
 
     def type(self, text: str, *, wait: bool = True) -> HeardTurn:
-        async def enter() -> None:
-            self._line.call.type(text)
+        return self._take_turn(self._type(text), wait)
 
-        return self._take_turn(enter(), wait)
+    def enter(self, text: str) -> None:
+        """Type, and return before any time has passed."""
+        self._run(self._type(text))
+
+    async def _type(self, text: str) -> None:
+        self._line.call.type(text)
 
     def press(self, keys: str, *, wait: bool = True) -> HeardTurn:
         async def enter() -> None:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FIXTURES := $(addprefix audio_fixtures/,order_status.wav refund_no_number.wav outage.wav)
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/ringfence call $(FIXTURES) --out reply.wav
+	@echo "The agent's side of that call is in reply.wav. The traceback is the guard that was broken on purpose."
+	$(BIN)/ringfence demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 3
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ringfence needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

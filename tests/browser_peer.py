@@ -1,0 +1,85 @@
+"""A WebRTC client on loopback, made with aiortc."""
+
+import asyncio
+import contextlib
+import json
+import time
+from fractions import Fraction
+
+import aiohttp
+import av
+from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
+from aiortc.mediastreams import MediaStreamError
+
+from ringfence_voice.audio.files import frame_of, pcm_of
+from ringfence_voice.transports.webrtc.ice import bind_to_host
+
+RATE = 16000
+FRAME = 640
+SDP = {"Content-Type": "application/sdp"}
+
+
+class Microphone(MediaStreamTrack):
+    kind = "audio"
+
+    def __init__(self):
+        super().__init__()
+        self.queued, self.sent, self.began = bytearray(), 0, None
+
+    async def recv(self):
+        self.began = self.began or time.monotonic()
+        await asyncio.sleep(self.began + (self.sent + FRAME // 2) / RATE - time.monotonic())
+        frame = frame_of(bytes(self.queued[:FRAME]).ljust(FRAME, b"\0"), RATE)
+        del self.queued[:FRAME]
+        frame.pts, frame.time_base = self.sent, Fraction(1, RATE)
+        self.sent += FRAME // 2
+        return frame
+
+
+class Client:
+    def __init__(self):
+        self.peer = RTCPeerConnection(RTCConfiguration([]))
+        self.microphone, self.events, self.audio, self.tasks = Microphone(), [], bytearray(), []
+        self.peer.addTrack(self.microphone)
+        self.channel = self.peer.createDataChannel("any name")
+        self.channel.on("message", lambda data: self.events.append(json.loads(data)))
+        self.peer.on("track", lambda track: self.tasks.append(asyncio.create_task(self._listen(track))))
+        bind_to_host(self.peer, "127.0.0.1")
+
+    async def _listen(self, track):
+        resampler = av.AudioResampler("s16", "mono", RATE)
+        with contextlib.suppress(MediaStreamError):
+            while True:
+                self.audio += b"".join(map(pcm_of, resampler.resample(await track.recv())))
+
+    async def offer(self):
+        await self.peer.setLocalDescription(await self.peer.createOffer())
+        return self.peer.localDescription.sdp
+
+    def send(self, **message):
+        self.channel.send(json.dumps(message))
+
+    def of_type(self, kind):
+        return [event for event in self.events if event["type"] == kind]
+
+    async def close(self):
+        await self.peer.close()
+        await asyncio.gather(*self.tasks)
+
+
+@contextlib.asynccontextmanager
+async def browse(url, credential=None):
+    headers = {"Authorization": f"Bearer {credential}"} if credential else {}
+    client = Client()
+    try:
+        async with aiohttp.ClientSession(url) as client.http:
+            async with client.http.post("/webrtc", data=await client.offer(), headers=SDP | headers) as response:
+                assert (response.status, response.content_type) == (201, "application/sdp"), await response.text()
+                client.location, client.answer = response.headers["Location"], await response.text()
+            await client.peer.setRemoteDescription(RTCSessionDescription(client.answer, "answer"))
+            async with asyncio.timeout(20):
+                while client.channel.readyState != "open":
+                    await asyncio.sleep(0.01)
+            yield client
+    finally:
+        await client.close()

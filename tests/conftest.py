@@ -1,0 +1,71 @@
+import asyncio
+import os
+import textwrap
+from contextlib import AsyncExitStack, aclosing
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import pytest
+from hypothesis import settings
+
+from ringfence.runtime import Runtime
+from stand_in_model import StandInModel
+from support import Server
+from vosk_model import vosk_model
+
+pytest_plugins = ["pytester"]
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Once, before xdist starts its workers, which inherit it.
+    if not hasattr(config, "workerinput"):
+        for name in [name for name in os.environ if name.startswith(("RINGFENCE_", "TWILIO_"))]:
+            if name != "RINGFENCE_CACHE":
+                del os.environ[name]
+        os.environ.update(RINGFENCE_STT="vosk", RINGFENCE_STT_MODEL=str(vosk_model()))
+
+
+@pytest.fixture
+def write_agent(tmp_path):
+    """Saves source code as an agent file, with the usual imports, and returns its name."""
+
+    def write(source):
+        path = tmp_path / "app.py"
+        path.write_text("import asyncio, os, re, time\nfrom ringfence import *\n" + textwrap.dedent(source))
+        return f"{path}:agent"
+
+    return write
+
+
+@pytest.fixture
+async def open_session(write_agent):
+    """Opens sessions with no audio, and fails the test if closing them leaves a task behind."""
+    runtimes = {}
+    async with AsyncExitStack() as stack:
+
+        async def open_one(source, channel="voice", party=None):
+            if source not in runtimes:
+                runtimes[source] = await stack.enter_async_context(aclosing(Runtime(write_agent(source))))
+                await runtimes[source].start()
+            session = runtimes[source].session(channel, party)
+            stack.push_async_callback(session.close)
+            session.runtime = runtimes[source]
+            return session
+
+        yield open_one
+    await asyncio.sleep(0.01)
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+@pytest.fixture
+def stand_in():
+    with StandInModel() as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), TWILIO_AUTH_TOKEN="test-token") as running:
+        yield running

@@ -1,0 +1,114 @@
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from ringfence import TextMessage
+from ringfence.turn import Turn
+from ringfence_voice.audio.files import read_audio
+from ringfence_voice.audio.pcm import to_pcm, to_samples
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "audio_fixtures"
+SCRIPTED = f"{ROOT}/tests/agents/scripted.py:agent"
+RINGFENCE = str(Path(sys.executable).with_name("ringfence"))
+APOLOGY = "Sorry, I'm having trouble right now. Could you try that again?"
+
+
+def clip(name):
+    return FIXTURES / f"{name}.wav"
+
+
+def pcm_of(name, rate):
+    return b"".join(read_audio(clip(name), rate))
+
+
+def noise(seconds, rate, rms, seed=0):
+    return to_pcm(np.random.default_rng(seed).normal(0, rms, int(seconds * rate)))
+
+
+def loudness(pcm):
+    return float(to_samples(pcm).std()) if pcm else 0.0
+
+
+def likeness(pcm, reference, rate):
+    """How well the loudness contour of `reference` is matched somewhere in `pcm`, from -1 to 1."""
+
+    def contour(sound):
+        samples, size = to_samples(sound), rate // 100
+        return samples[: len(samples) // size * size].reshape(-1, size).std(axis=1)
+
+    wanted = contour(reference)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(contour(pcm), len(wanted)), len(wanted))
+    windows, wanted = windows - windows.mean(axis=1, keepdims=True), wanted - wanted.mean()
+    return float(np.max(windows @ wanted / (np.linalg.norm(windows, axis=1) * np.linalg.norm(wanted) + 1e-9)))
+
+
+def apology_sound(studio, rate):
+    return studio.engine_for(SCRIPTED).parts.voice.apology(rate)
+
+
+def user_texts(request):
+    return [message["content"] for message in request if message["role"] == "user"]
+
+
+async def take_turn(session, *messages, **options):
+    return await session.run(Turn([TextMessage(m) if isinstance(m, str) else m for m in messages]), **options)
+
+
+async def until(condition, seconds=30):
+    async with asyncio.timeout(seconds):
+        while not (result := condition()):
+            await asyncio.sleep(0.02)
+    return result
+
+
+def ringfence(*arguments, cwd=None, **environment):
+    command = [RINGFENCE, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, cwd=cwd, timeout=120)
+
+
+def system_program(*names):
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+class Server:
+    """`ringfence serve` on a free loopback port."""
+
+    def __init__(self, folder, *arguments, agent=SCRIPTED, **environment):
+        self.log_file = folder / "server.log"
+        command = [RINGFENCE, *(["serve", agent] if agent else ["demo"]), "--port", "0", *arguments]
+        with self.log_file.open("w") as log:
+            self.process = psutil.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | environment
+            )
+        self.banner = self.process.stdout.readline()
+        assert re.match("Ringfence is serving", self.banner), self.log
+        (port,) = {each.laddr.port for each in self.process.net_connections("tcp") if each.status == "LISTEN"}
+        self.url = f"http://127.0.0.1:{port}"
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.process.terminate()
+        try:
+            self.process.wait(20)
+        finally:
+            if self.process.poll() is None:
+                self.process.kill()
+            self.process.stdout.close()

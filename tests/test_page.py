@@ -1,0 +1,65 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from chromium import EAVESDROP, RATE, chromium, microphone_file
+from ringfence_voice.audio.pcm import to_pcm
+from support import APOLOGY, Server, apology_sound, likeness
+
+expect.set_options(timeout=30_000)
+
+
+def send(page, text):
+    page.get_by_label("Type a message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def heard_by(page):
+    """A sound with the same loudness contour as what the page played."""
+    levels = np.repeat(page.evaluate("window.heard.splice(0)"), RATE // 100)
+    return to_pcm(levels * 32768 * (-1) ** np.arange(len(levels)))
+
+
+def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_studio):
+    with chromium(microphone_file(tmp_path, 3, "question", 6, "outage", 30)) as page:
+        page.goto(server.url)
+        page.get_by_role("button", name="Call").click()
+        expect(page.get_by_role("status")).to_have_text("Listening")
+        page.evaluate(EAVESDROP)
+        while page.locator("#level").evaluate("meter => meter.value") < 0.3:
+            page.wait_for_timeout(30)
+            assert not page.locator(".failed").count()
+        log = page.get_by_role("log")
+        expect(log).to_contain_text("tomorrow")
+        expect(log).to_contain_text("Your case is open")
+        expect(log).to_contain_text(f"Guard flaky-guard failed. The model was not asked.{APOLOGY}")
+        reply = heard_by(page)
+        assert np.abs(np.frombuffer(reply, np.int16)[:-RATE]).max() > 1000
+        expect(page.get_by_role("status")).to_have_text("Listening")
+        page.wait_for_timeout(500)
+        assert likeness(reply + heard_by(page), apology_sound(ringfence_studio, RATE), RATE) > 0.7
+
+        page.get_by_role("button", name="Mute").click()
+        expect(page.get_by_role("button", name="Mute", pressed=True)).to_be_visible()
+        page.get_by_role("button", name="Hang up").click()
+        expect(page.get_by_role("status")).to_have_text("Call ended")
+
+
+def test_with_a_key_and_no_microphone_on_a_phones_screen(tmp_path):
+    with Server(tmp_path, RINGFENCE_API_KEY="k" * 20) as server, chromium() as page:
+        page.set_viewport_size({"width": 340, "height": 640})
+        page.goto(server.url)
+        page.get_by_role("button", name="Call").click()
+        page.get_by_label("API key or call token").fill("k" * 20)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("No microphone")
+
+        send(page, "refund <img src=x onerror=alert(1)>")
+        expect(page.get_by_role("log")).to_contain_text("<img src=x onerror=alert(1)>")
+        expect(page.locator(".blocked")).to_contain_text("Blocked by order-id-guard")
+        send(page, "pin")
+        for key in "4821":
+            page.get_by_role("group", name="Keypad").get_by_role("button", name=key).click()
+        expect(page.get_by_role("log")).to_contain_text("[private entry]AgentThat is right.")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+        send(page, "bye")
+        expect(page.get_by_role("status")).to_have_text("Call ended: agent hung up")
