@@ -36,7 +36,6 @@ CALLERS = {
     "unfinished": (LJ, ["I need to change my", 800, "delivery address."], {}),
     "yes": (JOHN, ["Yes."], {"phone": True}),
     "okay": (LJ, ["Okay."], {}),
-    "mm_hm": (JOHN, ["[[ mm hmm ]]"], {}),
     "wait": (LJ, ["Wait, stop."], {}),
     "goodbye": (JOHN, ["That is all, goodbye."], {}),
 }  # fmt: skip

@@ -34,7 +34,8 @@ async def faulty(user, messages, channel):
         case "NONE": return None
         case "ALLOW": return {"action": "allow"}
     return Proceed(metadata={"pid": os.getpid()})
-agent = Agent(model=model, pre_processors=[pre("faulty", faulty, timeout=1), pre("after", lambda *_: Proceed(metadata={"after": 1}))])
+agent = Agent(model=model, pre_processors=[
+    pre("faulty", faulty, timeout=1), pre("after", lambda *_: Proceed(metadata={"after": 1}))])
 """
 )
 FAULTS = "RAISE HANG SLEEP SPIN SWALLOW LATE EXIT QUIT KILL NONE ALLOW".split()
@@ -71,9 +72,10 @@ async def test_order_replacement_and_metadata(open_session):
         RECORDING_MODEL
         + """
 def add(mark):
-    return lambda user, messages, channel: Proceed([TextMessage(messages[0].text + mark)], {"last": mark, mark: channel})
+    return lambda user, said, channel: Proceed([TextMessage(said[0].text + mark)], {"last": mark, mark: channel})
 agent = Agent(model=model, pre_processors=[
-    pre("c", add("c")), pre("d", add("d")), pre("a", add("a"), priority=0, async_=True), pre("b", add("b"), priority=99),
+    pre("c", add("c")), pre("d", add("d")), pre("a", add("a"), priority=0, async_=True),
+    pre("b", add("b"), priority=99),
     pre("e", lambda *_: {"action": "proceed", "metadata": {"failClosed": True, "n": float("nan")}}, priority=101),
 ])
 """

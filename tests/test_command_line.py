@@ -118,7 +118,8 @@ class Mouth:
     sample_rate = 8000
     def synthesize(self, text): yield bytes([0, 16, 0, 240]) * 4000
 ears, mouth = Ears(), Mouth()
-agent = Agent(model=lambda c: print("asked") or "ok", pre_processors=[PreProcessor(name="a", execute=lambda *_: print("hi") or Proceed())])
+agent = Agent(model=lambda c: print("asked") or "ok",
+              pre_processors=[PreProcessor(name="a", execute=lambda *_: print("hi") or Proceed())])
 """)
     engines = ["--stt", "mine.py:ears", "--tts", "mine.py:mouth"]
     done = ringfence("call", clip("question"), "--agent", "mine.py", *engines, "--json", cwd=tmp_path)

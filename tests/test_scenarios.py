@@ -20,6 +20,25 @@ def cough(rate):
     return to_pcm(np.convolve(burst, np.ones(4) / 3, "same") * np.exp(-np.linspace(0, 2.5, len(burst))))
 
 
+def mm_hm(rate):
+    """Two hummed syllables, the second higher, with a murmur's low resonance."""
+    time = np.arange(int(0.28 * rate)) / rate
+
+    def hum(pitch):
+        partials = (
+            np.sin(2 * np.pi * n * pitch * time * (1 + 0.1 * time)) / (1 + (n * pitch / 300) ** 3) for n in range(1, 25)
+        )
+        return 2000 * sum(partials) * np.sin(np.pi * time / 0.28) ** 0.5
+
+    return to_pcm(np.concatenate([hum(115), np.zeros(rate // 14), hum(140)]))
+
+
+def test_mm_hm_alone_is_no_turn(dial):
+    call = dial(SCRIPTED)
+    call.play(mm_hm(call.rate))
+    assert (call.turns, call.audible) == ([], "")
+
+
 def longest_silence(pcm, rate):
     loud = np.flatnonzero(np.abs(to_samples(pcm)) > 200)
     return np.diff(loud).max() / rate
@@ -54,7 +73,7 @@ def test_coughs_before_and_during_a_reply_only_pause_it(dial):
 def test_agreeing_early_in_a_prompt_neither_stops_nor_answers_it(dial, sound):
     call = dial(SCRIPTED, phone=True)
     call.type("speech", wait=False)
-    assert call.interrupt(clip(sound)).outcome == "none"
+    assert call.interrupt(mm_hm(call.rate) if sound == "mm_hm" else clip(sound)).outcome == "none"
     assert (len(call.turns), call.turns[0].audible) == (1, LONG_PROMPT)
 
 

@@ -43,6 +43,7 @@ async def test_dropped_calls_leave_nothing_behind_and_memory_levels_off(tmp_path
     async def drop_many(count):
         for _ in range(count // 4):
             await asyncio.gather(*map(drop, "1234"))  # during the guard, the model, speech and a goodbye
+            await until(lambda: server.log.count(": started") - server.log.count(": ended") < 8)
         await until(lambda: server.log.count(": started") == server.log.count(": ended"))
         return server.process.memory_info().rss
 

@@ -68,7 +68,7 @@ async def test_bad_offers_are_refused_with_the_cause(server):
     offers = {
         "": "one audio track",
         "hello": "one audio track",
-        "v=0\r\nm=audio": "malformed",
+        "v=0\r\nm=audio": "Invalid media description",
         good.replace("m=audio", "m=video"): "no video",
         good.replace("opus", "speex"): "Opus",
         re.sub(r"a=ice-pwd.*\n", "", good): "ICE",

@@ -33,6 +33,7 @@ class _Utterance:
     expect: Expect
     unsent: list[bytes]
     read_after: int
+    noise_db: float
     frames: int = 0
     silent: int = 0
     pauses: int = 0
@@ -94,7 +95,7 @@ class Listener:
         elif self._loud_frames >= ONSET_FRAMES:
             noisy = self._activity.noise_db > NOISY_ABOVE_DB
             read_after = READ_AFTER_FRAMES_IN_NOISE if noisy else READ_AFTER_FRAMES
-            self._utterance = _Utterance(self._on_start(), list(self._lead_in), read_after)
+            self._utterance = _Utterance(self._on_start(), list(self._lead_in), read_after, self._activity.noise_db)
             if noisy:
                 self.work.start(self._run(partial(self._transcriber.expect_noise, *self._activity.noise)))
 
@@ -129,7 +130,7 @@ class Listener:
     async def _read(self, utterance: _Utterance, pcm: bytes, pause: int) -> None:
         began = time.perf_counter()
         reading = await self._run(
-            partial(self._transcriber.read, pcm, utterance.expect, self._activity.signal_to_noise_db)
+            partial(self._transcriber.read, pcm, utterance.expect, self._activity.peak_db - utterance.noise_db)
         )
         if utterance is self._utterance and pause == utterance.pauses:
             utterance.reading, self.reading_s = reading, time.perf_counter() - began

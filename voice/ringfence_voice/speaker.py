@@ -45,6 +45,7 @@ class Speaker:
         self._on_finished = on_finished
         self._queue: deque[Sentence] = deque()
         self._paused = False
+        self._finished = True
         self._dry_at = 0.0
         self._rendering: Sentence | None = None
         self._pieces: AsyncGenerator[bytes, None] | None = None
@@ -61,6 +62,7 @@ class Speaker:
 
     def say(self, sentences: list[Sentence]) -> None:
         self._queue += sentences
+        self._finished = False
         self._advance()
 
     def pause(self) -> None:
@@ -107,6 +109,8 @@ class Speaker:
 
     def _advance(self) -> None:
         """Retire what has played, send what is ready, and render what will soon be needed."""
+        if self._finished:
+            return
         now, queue = self._clock.time(), self._queue
         while queue and queue[0].complete and queue[0].sent == len(queue[0].audio) and queue[0].ends_at <= now:
             heard = queue.popleft()
@@ -170,12 +174,14 @@ class Speaker:
             sentence.on_rendered(succeeded)
 
     def _finish(self) -> None:
-        if not self._queue:
+        if not (self._queue or self._finished):
+            self._finished = True
             self._mark_alarm.set(None)
             self._on_finished()
 
     async def close(self) -> None:
         self._queue.clear()
+        self._finished = True
         self._alarm.set(None)
         self._mark_alarm.set(None)
         await self.work.cancel()

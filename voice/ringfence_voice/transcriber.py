@@ -12,6 +12,7 @@ from .audio.denoise import Denoiser
 from .audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
 from .audio.prosody import contour_of
 from .conversation.endpointing import DOUBTFUL_S, Pause, classify, patience
+from .conversation.english import PLAIN_ANSWERS
 from .conversation.events import Sound
 from .speech.numbers import with_figures
 from .speech.protocols import Recognition, Recognizer
@@ -72,6 +73,8 @@ class Transcriber:
             if self._recognition:
                 heard, language = self._recognition.transcript(expect), self._recognizer.language
                 text = with_figures(heard.text, language, expect.digits is not None)
+                if language == "en" and (plain := PLAIN_ANSWERS.get(text.lower().strip(".,!"))) in expect.choices:
+                    text = str(plain)
                 contour = contour_of(to_samples(self._recent), self._rate)
                 pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
                 source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))

@@ -33,11 +33,7 @@ class VoiceActivity:
         self._noise: list[float] = []
         self._blocks: deque[list[float]] = deque(maxlen=NOISE_BLOCKS)
         self._frames = 0
-        self._peak_db = 0.0
-
-    @property
-    def signal_to_noise_db(self) -> float:
-        return self._peak_db - self.noise_db
+        self.peak_db = 0.0
 
     @property
     def noise_db(self) -> float:
@@ -63,11 +59,14 @@ class VoiceActivity:
         )
 
     def is_speech(self, level: float) -> bool:
-        self._peak_db = max(self._peak_db - PEAK_DECAY_DB, level)
-        return level > max(QUIETEST_SPEECH_DB, self._peak_db - SPEECH_RANGE_DB)
+        self.peak_db = max(self.peak_db - PEAK_DECAY_DB, level)
+        return level > max(QUIETEST_SPEECH_DB, self.peak_db - SPEECH_RANGE_DB)
 
     def _track_noise(self, powers: list[float]) -> None:
-        smoothed = [0.6 * old + 0.4 * new for old, new in zip(self._smoothed or powers, powers, strict=True)]
+        # It falls quickly, so that the short gaps in fluent speech still show the noise.
+        smoothed = [
+            min(0.6 * old + 0.4 * new, 5 * new) for old, new in zip(self._smoothed or powers, powers, strict=True)
+        ]
         self._smoothed = smoothed
         self._block = list(map(min, self._block or smoothed, smoothed))
         self._noise = list(map(min, self._noise or smoothed, smoothed))

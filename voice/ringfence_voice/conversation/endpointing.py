@@ -23,6 +23,7 @@ BY_FINALITY = ((0.45, 0.72, 0.75, 0.95, 0.98), (DOUBTFUL_S, 0.44, 0.22, 0.22, QU
 NOISY_BELOW_DB = 26.0
 NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
 UNCLEAR_BELOW = 0.4
+MURMUR_BELOW = 0.6
 SHORTEST_UNCLEAR_S = 0.5
 
 
@@ -44,6 +45,8 @@ class Pause:
 
 def classify(pause: Pause) -> Sound:
     words, voiced, language = pause.words, pause.contour.voiced_seconds, pause.language
+    if pause.contour.is_hum and len(words) <= 2 and not any(word.isdigit() for word in words):
+        return "noise"
     if language == "en" and words:
         if english.FILLERS.issuperset(words):
             return "noise"
@@ -53,7 +56,8 @@ def classify(pause: Pause) -> Sound:
         return "unclear" if voiced >= SHORTEST_UNCLEAR_S else "noise"
     if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
         return "assent"
-    return "words"
+    is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
+    return "assent" if is_murmur else "words"
 
 
 def patience(pause: Pause) -> float:

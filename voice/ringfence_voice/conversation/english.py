@@ -5,6 +5,8 @@ FILLERS = frozenset("ah aha eh em er erm ha hm hmm huh hum m mhm mm mmm oh ugh u
 NOISE_WORDS = FILLERS | frozenset("a an and he her him i if in is it of that the them to up".split())
 ASSENTS = FILLERS | frozenset("alright cool good great ok okay right sure yeah yep yes yup".split())
 ASSENT_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
+HALTS = frozenset("agent cancel help no operator repeat sorry stop wait what".split())
+PLAIN_ANSWERS = {"yeah": "yes", "yep": "yes", "yup": "yes", "nope": "no", "nah": "no", "know": "no"}
 # A sentence hardly ever ends on these.
 DANGLING = FILLERS | frozenset(
     """a although an and because but every from he's i i'd i'll i'm i've if into is it's its let's my of or our she's

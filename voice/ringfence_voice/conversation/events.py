@@ -6,7 +6,7 @@ from typing import Literal
 from ringfence import Input
 from ringfence.actions import EnterPrivately, Expect, HangUp, Transfer
 
-Sound = Literal["words", "assent", "unclear", "noise"]  # assent: "yes" or "okay", which may only mean "go on"
+Sound = Literal["words", "assent", "unclear", "noise"]  # assent: "yes", "okay" or a murmur, which may only mean "go on"
 
 
 @dataclass(frozen=True)

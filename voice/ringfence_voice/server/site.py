@@ -41,7 +41,8 @@ class Site:
 
     @property
     def is_full(self) -> bool:
-        return len(self.engine.calls) + sum(line.call is None for line in self.connecting) >= self.settings.max_calls
+        live = sum(not call.ended for call in self.engine.calls)
+        return live + sum(line.call is None for line in self.connecting) >= self.settings.max_calls
 
 
 async def read_body(request: Request) -> bytes:

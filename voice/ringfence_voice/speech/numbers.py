@@ -93,7 +93,8 @@ def _join_groups(text: str, expecting_digits: bool) -> str:
         groups = re.findall(r"\d+", found[0])
         is_year = len(groups) == 2 and groups[0] in ("19", "20") and len(groups[1]) == 2
         is_string = len(groups) > 2 or all(len(group) == 1 for group in groups) or sum(map(len, groups)) > 4
-        return "".join(groups) if is_string or is_year or expecting_digits else found[0]
+        is_code = expecting_digits or any(group[0] == "0" for group in groups)
+        return "".join(groups) if is_string or is_year or is_code else found[0]
 
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
     return re.sub(r"(?<![\w.:$])\d+(?:(?:[ -]|, )\d+\b(?![.:]\d))+", join, text)

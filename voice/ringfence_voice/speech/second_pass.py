@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from .numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, REPEATS, TEENS, TENS
+from .numbers import DIGITS, HOMOPHONES, INTRODUCERS, NUMBER_WORDS, REPEATS, TEENS, TENS
 
 UNKNOWN = "[unk]"
 _DIGITS = (*DIGITS, "oh")
@@ -45,8 +45,9 @@ def corrected_digits(words: list[Word], expected: bool, read: ReadDigits) -> lis
     for is_neighbour, group in groupby(words, lambda word: word.text in NEIGHBOURS):
         stretch = list(group)
         alone = len(stretch) == len(words)
+        announced = bool(corrected) and corrected[-1].text in INTRODUCERS and stretch[-1] is words[-1]
         if not is_neighbour and _may_hide_digits(stretch, expected and alone):
-            stretch = _read_again(stretch, alone, read)
+            stretch = _read_again(stretch, alone, announced, read)
         corrected += stretch
     return corrected
 
@@ -65,10 +66,11 @@ def _may_hide_digits(stretch: list[Word], expected: bool) -> bool:
     return len(stretch) >= 4 and numbers > 0 and (alike * 5 >= len(stretch) * 2 or numbers >= 4)
 
 
-def _read_again(stretch: list[Word], alone: bool, read: ReadDigits) -> list[Word]:
+def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDigits) -> list[Word]:
     margin = 2 * MARGIN_S if alone else MARGIN_S
     again = read(max(stretch[0].start - margin, 0), stretch[-1].end + margin, _rivals(stretch))
-    if alone and all(is_digit_like(word.text) for word in again):
+    again = again if alone else [word for word in again if word.start + word.end > 2 * stretch[0].start]
+    if (alone or announced) and all(is_digit_like(word.text) for word in again):
         dropped_one = len(again) < len(stretch) and all(is_digit_like(word.text) for word in stretch)
         return stretch if dropped_one or not again else again
     # Within a sentence, only what lies inside a string of single digits is safe to replace.

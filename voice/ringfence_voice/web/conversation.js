@@ -3,6 +3,7 @@
 const log = document.getElementById("conversation");
 const said = new Map(); // turn number to the caller's bubble
 let lastReply = null;
+new ResizeObserver(() => (log.scrollTop = log.scrollHeight)).observe(log);
 
 function bubble(kind, label, text) {
   const item = document.createElement("p");
