@@ -38,7 +38,7 @@ def pauses_in(clip: Clip, model: Path) -> list[dict]:
         found.append({"signs": signs_of(pause.contour), "words": patience_from_words(pause), "length": length})
         return 2.0
 
-    with patch("ringfence_voice.transcriber.patience", note):
+    with patch.multiple("ringfence_voice.transcriber", patience=note, may_end_quickly=lambda *_: True):
         hearing.listen(model, pcm, Expect())
     return found
 

@@ -54,9 +54,9 @@ def test_keys_are_gathered_into_one_turn(dial):
 
 def test_speech_that_cannot_be_made_out_gets_a_request_to_repeat(dial, ringfence_studio, monkeypatch):
     call = dial(SCRIPTED)
-    monkeypatch.setattr("ringfence_voice.speech.vosk_engine.Decoder.new_words", lambda *_: [])
+    monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: [])
     assert (call.play(clip("question")).audible, call.turns) == (PHRASES.repeat, [])
-    monkeypatch.setattr("ringfence_voice.speech.vosk_engine.Decoder.new_words", lambda *_: 1 / 0)
+    monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: 1 / 0)
     assert call.play(clip("question")).audible == PHRASES.repeat
     monkeypatch.undo()
     assert call.play(clip("question")).outcome == "answered"

@@ -1,11 +1,12 @@
 """Loads an agent and its speech engines, and keeps count of the calls that use them."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Iterator
+import importlib
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager
 
+from ringfence import OpenAIModel
 from ringfence.runtime import Runtime
 from ringfence.session import Party
 from ringfence.tasks import Tasks
@@ -16,6 +17,8 @@ from .settings import SpeechSettings
 from .speech.engines import load_recognizer, load_synthesizer
 from .speech.protocols import Recognizer, Synthesizer
 from .speech.voice import Voice
+
+DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting on a network
 
 
 class Engine:
@@ -37,9 +40,14 @@ class Engine:
 
 
 @contextmanager
-def open_speech(settings: SpeechSettings) -> Iterator[tuple[Recognizer, Synthesizer]]:
-    recognizer = load_recognizer(settings)
-    synthesizer = load_synthesizer(settings, recognizer.language)
+def open_speech(
+    settings: SpeechSettings, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[tuple[Recognizer, Synthesizer]]:
+    """The models load mostly outside the GIL, so `meanwhile` can import libraries at the same time."""
+    with ThreadPoolExecutor(1) as loader:
+        loader.submit(meanwhile)
+        recognizer = load_recognizer(settings)
+        synthesizer = load_synthesizer(settings, recognizer.language)
     try:
         yield recognizer, synthesizer
     finally:
@@ -51,7 +59,7 @@ def open_speech(settings: SpeechSettings) -> Iterator[tuple[Recognizer, Synthesi
 async def run_engine(runtime: Runtime, recognizer: Recognizer, synthesizer: Synthesizer) -> AsyncIterator[Engine]:
     with (
         closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice,
-        ThreadPoolExecutor(usable_cores() + 1, "recognition") as decoding,
+        ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition") as decoding,
     ):
         engine = Engine(Parts(runtime, recognizer, decoding, voice))
         try:
@@ -63,11 +71,8 @@ async def run_engine(runtime: Runtime, recognizer: Recognizer, synthesizer: Synt
 @asynccontextmanager
 async def open_engine(reference: str, settings: SpeechSettings) -> AsyncIterator[Engine]:
     async with aclosing(Runtime(reference)) as runtime:
-        with open_speech(settings) as speech:
+        needs_client = isinstance(runtime.agent.model, OpenAIModel)
+        with open_speech(settings, lambda: needs_client and importlib.import_module("openai")) as speech:
             await runtime.start()
             async with run_engine(runtime, *speech) as engine:
                 yield engine
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -23,6 +23,7 @@ T = TypeVar("T")
 ONSET_FRAMES = 3
 LEAD_IN_FRAMES = 18
 READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
+READ_LATE_FRAMES = 18
 READ_AFTER_FRAMES_IN_NOISE = 18  # noise hides soft sounds, so short pauses there are not real
 BATCH_FRAMES = 10
 NOISY_ABOVE_DB = 44.0
@@ -37,8 +38,11 @@ class _Utterance:
     frames: int = 0
     silent: int = 0
     pauses: int = 0
+    put_off: bool = False
     reading: Reading | None = None  # of the present pause
-    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=12))
+    held: deque[bytes] = field(
+        default_factory=lambda: deque(maxlen=READ_LATE_FRAMES - READ_AFTER_FRAMES + ONSET_FRAMES)
+    )
 
 
 class Listener:
@@ -107,7 +111,7 @@ class Listener:
             if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
                 utterance.unsent += utterance.held
                 utterance.held.clear()
-                utterance.silent, utterance.reading = 0, None
+                utterance.silent, utterance.reading, utterance.put_off = 0, None, False
                 utterance.pauses += 1
             self._end_if_due(utterance)
             return
@@ -119,7 +123,7 @@ class Listener:
         if paused or len(utterance.unsent) >= BATCH_FRAMES:
             pcm, utterance.unsent = b"".join(utterance.unsent), []
             self.work.start(
-                self._read(utterance, pcm, utterance.pauses)
+                self._read(utterance, utterance.pauses, pcm)
                 if paused
                 else self._run(partial(self._transcriber.feed, pcm))
             )
@@ -127,13 +131,20 @@ class Listener:
     def _too_long(self, utterance: _Utterance) -> bool:
         return utterance.frames * FRAME_S >= self._pacing.max_turn
 
-    async def _read(self, utterance: _Utterance, pcm: bytes, pause: int) -> None:
+    async def _read(self, utterance: _Utterance, pause: int, pcm: bytes | None = None) -> None:
+        """With the last audio at the start of a pause; then once more without, if that read nothing."""
+        evidence = (utterance.expect, self._activity.peak_db - utterance.noise_db)
+
+        def read() -> Reading | None:
+            if pcm is not None:
+                return self._transcriber.read_early(pcm, *evidence)
+            return self._transcriber.read(*evidence) if pause == utterance.pauses else None
+
         began = time.perf_counter()
-        reading = await self._run(
-            partial(self._transcriber.read, pcm, utterance.expect, self._activity.peak_db - utterance.noise_db)
-        )
+        reading = await self._run(read)
         if utterance is self._utterance and pause == utterance.pauses:
-            utterance.reading, self.reading_s = reading, time.perf_counter() - began
+            utterance.reading, utterance.put_off = reading, reading is None
+            self.reading_s = time.perf_counter() - began
             self._end_if_due(utterance)
 
     async def _run(self, job: Callable[[], T]) -> T | None:
@@ -143,6 +154,9 @@ class Listener:
             return await asyncio.get_running_loop().run_in_executor(self._threads, job)
 
     def _end_if_due(self, utterance: _Utterance) -> None:
+        if utterance.put_off and utterance.silent >= READ_LATE_FRAMES:
+            utterance.put_off = False
+            self.work.start(self._read(utterance, utterance.pauses))
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)

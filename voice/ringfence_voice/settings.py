@@ -59,6 +59,11 @@ class ServerSettings:
                 raise RingfenceError(f"--allow-origins takes origins such as https://shop.example.com, not {origin!r}.")
 
     @property
+    def ice_configuration(self) -> list[dict[str, Any]]:
+        login = {"username": self.turn_username, "credential": self.turn_password}
+        return [{"urls": url} | (login if url.startswith("turn") else {}) for url in self.ice_servers]
+
+    @property
     def is_local(self) -> bool:
         """Whether only this machine can reach the server."""
         return is_loopback(self.host) and not self.public_url

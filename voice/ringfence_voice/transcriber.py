@@ -10,8 +10,8 @@ from ringfence.actions import Expect
 
 from .audio.denoise import Denoiser
 from .audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
-from .audio.prosody import contour_of
-from .conversation.endpointing import DOUBTFUL_S, Pause, classify, patience
+from .audio.prosody import Contour, contour_of
+from .conversation.endpointing import DOUBTFUL_S, Pause, classify, may_end_quickly, patience
 from .conversation.english import PLAIN_ANSWERS
 from .conversation.events import Sound
 from .speech.numbers import with_figures
@@ -66,25 +66,32 @@ class Transcriber:
                 samples = self._resample(to_samples(pcm), last)
                 self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
 
-    def read(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading:
-        """Take the last audio before a pause, and say what has been heard so far."""
-        self.feed(pcm, last=True)
+    def read_early(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading | None:
+        """At the start of a pause. None if the caller will probably go on, since reading costs the context."""
+        self.feed(pcm)
+        contour = contour_of(to_samples(self._recent), self._rate)
+        return self.read(expect, signal_to_noise_db, contour) if may_end_quickly(contour, expect) else None
+
+    def read(self, expect: Expect, signal_to_noise_db: float, contour: Contour | None = None) -> Reading:
+        """What has been heard so far."""
+        self.feed(b"", last=True)
+        contour = contour or contour_of(to_samples(self._recent), self._rate)
         with self._surviving_errors():
             if self._recognition:
                 heard, language = self._recognition.transcript(expect), self._recognizer.language
                 text = with_figures(heard.text, language, expect.digits is not None)
                 if language == "en" and (plain := PLAIN_ANSWERS.get(text.lower().strip(".,!"))) in expect.choices:
                     text = str(plain)
-                contour = contour_of(to_samples(self._recent), self._rate)
                 pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
                 source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
                 return Reading(classify(pause), text, source, patience(pause))
         return Reading("unclear", "", Input("spoken"), DOUBTFUL_S)
 
     def close(self) -> None:
+        recognition, self._recognition = self._recognition, None
         with self._surviving_errors():
-            if self._recognition:
-                self._recognition.close()
+            if recognition:
+                recognition.close()
 
     @contextmanager
     def _surviving_errors(self) -> Iterator[None]:
@@ -92,5 +99,5 @@ class Transcriber:
         try:
             yield
         except Exception:
-            self._recognition = None
             log.exception("the recognizer failed")
+            self.close()

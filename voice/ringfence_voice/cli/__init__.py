@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import logging
 import os
@@ -51,6 +52,11 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def finish_loading() -> None:
+    gc.freeze()  # a full collection over all the libraries would be an audible gap
+    gc.enable()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     # Vosk and NumPy would each start a thread for every core, for matrices too small to gain by it.
@@ -61,6 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {args.log_level!r}.")
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
         logging.getLogger("ringfence").setLevel(args.log_level.upper())
+        gc.disable()  # until the command has loaded: it would walk every new module again and again
         import uvloop
 
         # An agent's own print() must not mix with the command's output.

@@ -16,6 +16,7 @@ from ..engine import open_engine
 from ..line import Notice
 from ..settings import SpeechSettings
 from ..transports.simulated import SimulatedLine
+from . import finish_loading
 from .options import read_settings
 
 BETWEEN_RECORDINGS_S = 0.8
@@ -33,6 +34,7 @@ async def run(args: argparse.Namespace) -> int:
     with ExitStack() as files:
         recorder = _Recorder(files.enter_context(write_audio(args.out, rate)) if args.out else None)
         async with open_engine(args.agent, speech) as engine:
+            finish_loading()
             line = SimulatedLine(
                 engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add, rate=rate
             )

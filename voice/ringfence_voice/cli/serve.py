@@ -2,13 +2,13 @@
 
 import argparse
 import asyncio
-import gc
 import signal
 
 from ..engine import open_engine
 from ..server.serving import listen, serving
 from ..server.site import Site
 from ..settings import ServerSettings, SpeechSettings
+from . import finish_loading
 from .options import read_settings
 
 
@@ -19,7 +19,7 @@ async def run(args: argparse.Namespace) -> int:
             stop = asyncio.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            gc.freeze()  # a full collection over all the libraries would be an audible gap
+            finish_loading()
             print("\n".join(_banner(site)), file=args.output, flush=True)
             await stop.wait()
     return 0

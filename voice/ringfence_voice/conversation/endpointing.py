@@ -13,13 +13,14 @@ from . import english
 from .events import Sound
 from .finality import finality
 
-QUICK_S = 0.2
+QUICK_S = 0.18
 DOUBTFUL_S = 0.58
 UNFINISHED_S = 1.04
 MID_NUMBER_S = 1.4
 PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
 MORE_DIGITS_DUE_S = 2.5
-BY_FINALITY = ((0.45, 0.72, 0.75, 0.95, 0.98), (DOUBTFUL_S, 0.44, 0.22, 0.22, QUICK_S))
+BY_FINALITY = ((0.45, 0.68, 0.71, 0.8, 0.81), (DOUBTFUL_S, 0.44, 0.22, 0.22, 0.2))
+ONE_WORD_FRAMES = 80  # with the silence on each side
 NOISY_BELOW_DB = 26.0
 NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
 UNCLEAR_BELOW = 0.4
@@ -58,6 +59,11 @@ def classify(pause: Pause) -> Sound:
         return "assent"
     is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
     return "assent" if is_murmur else "words"
+
+
+def may_end_quickly(contour: Contour, expect: Expect) -> bool:
+    """Whether any words could make the pause that is needed a short one."""
+    return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
 
 
 def patience(pause: Pause) -> float:

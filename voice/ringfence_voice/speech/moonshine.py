@@ -9,6 +9,7 @@ import numpy as np
 from ringfence import RingfenceError
 
 from ..audio.pcm import WIDEBAND, Samples, to_samples
+from ..cores import usable_cores
 from .downloads import fetch
 from .onnx_sessions import open_session
 from .protocols import BatchRecognizer, Transcript
@@ -25,6 +26,7 @@ class Moonshine(BatchRecognizer):
         paths = [folder / name if folder else fetch(DEFAULT_MODEL, name) for name in FILES]
         if missing := [str(path) for path in paths if not path.is_file()]:
             raise RingfenceError(f"The Moonshine model lacks {', '.join(missing)}. See huggingface.co/{DEFAULT_MODEL}.")
+        self.threads = usable_cores()
         self._encoder, self._decoder = open_session(paths[0]), open_session(paths[1])
         vocabulary = json.loads(paths[2].read_bytes())["model"]["vocab"]
         self._pieces = {number: piece for piece, number in vocabulary.items() if number > END}

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import wave
 from pathlib import Path
 
 from ringfence import RingfenceError
@@ -49,7 +50,10 @@ class Pyttsx3:
             if problem := json.loads(answer or '"it stopped or stalled"'):
                 self.close()
                 raise RingfenceError(f"pyttsx3 failed: {problem}.")
-            return [b"".join(read_audio(self._file, self.sample_rate))]
+            if sys.platform != "linux":  # the system's own voices write AIFF
+                return [b"".join(read_audio(self._file, self.sample_rate))]
+            with wave.open(str(self._file)) as sound:
+                return [sound.readframes(sound.getnframes())]
 
     def close(self) -> None:
         if self._host:

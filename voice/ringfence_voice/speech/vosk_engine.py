@@ -1,57 +1,32 @@
 """Streaming recognition with Vosk."""
 
-import json
 import re
+import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import vosk
 
 from ringfence import RingfenceError
 from ringfence.actions import Expect
 
 from ..audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
+from ..cores import usable_cores
 from .downloads import fetch_folder
 from .protocols import Transcript
 from .second_pass import DIGIT_GRAMMAR, UNKNOWN, Word, corrected_choice, corrected_digits
+from .vosk_decoders import LOOKAHEAD, Decoder, Decoders
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 ONLY_IN_ENGLISH = ("eighteen", "although", "wouldn't", "thursday", "daughter", "bought", "themselves", "neither")
-MAX_IDLE_DECODERS = 8
+# Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
-# The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
-_hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
-LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
-
-
-class Decoder:
-    def __init__(self, model: Any, grammar: Sequence[str] = ()) -> None:
-        arguments = [json.dumps(grammar, ensure_ascii=False)] if grammar else []
-        self._kaldi = vosk.KaldiRecognizer(model, WIDEBAND, *arguments)
-        self._kaldi.SetWords(True)
-        self._fed = 0.0
-        self._origin = 0.0  # Vosk's times run on from one use to the next
-
-    def feed(self, pcm: bytes) -> None:
-        self._fed += seconds_in(len(pcm), WIDEBAND)
-        self._kaldi.AcceptWaveform(pcm)
-
-    def new_words(self, offset: float = 0.0) -> list[Word]:
-        shift = offset - self._origin
-        found = json.loads(self._kaldi.Result()).get("result", ())
-        return [Word(word["word"], word["start"] + shift, word["end"] + shift, word["conf"]) for word in found]
-
-    def forget_speaker(self) -> None:
-        self.feed(bytes(2))  # Vosk resets only from mid-utterance
-        self._kaldi.FinalResult()
-        self.restart_clock()
-
-    def restart_clock(self) -> None:
-        self._origin = self._fed
+# Models keep 200 hypotheses alive even where the beam rules them out, which costs a quarter of the time.
+SEARCH_SETTINGS = b"\n--min-active=50\n"
+LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
 class Vosk:
@@ -64,14 +39,15 @@ class Vosk:
             )
         vosk.SetLogLevel(-2)
         try:
-            self._model = vosk.Model(str(folder))
+            self._model = _load(folder)
         except Exception:  # Vosk raises nothing more exact
             raise RingfenceError(f"The Vosk model {folder} is damaged or incomplete. Download it again.") from None
         self.language = language or self._language_of(folder)
         self.takes_grammar = any((folder / name).is_file() for name in ("graph/Gr.fst", "Gr.fst"))
-        self._primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
-        # A decoder takes 60 ms to build, and grows quicker with use, so each is kept for the next call.
-        self._idle = [Decoder(self._model)]
+        primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
+        self.threads = streams = usable_cores()
+        self._phone_band = Decoders(self._model, primer if self.language == "en" else b"", streams)
+        self._wideband = Decoders(self._model, b"", streams)
 
     def _language_of(self, folder: Path) -> str:
         if named := re.match(r"vosk-model-(?:small-)?([a-z]{2})\b", folder.name):
@@ -82,43 +58,65 @@ class Vosk:
         return bool(self._model.vosk_model_find_word(word) >= 0)
 
     def open(self, phone_band: bool) -> "VoskRecognition":
-        try:
-            decoder = self._idle.pop()
-        except IndexError:
-            decoder = Decoder(self._model)
-        recognition = VoskRecognition(self, decoder)
-        if phone_band and self.language == "en":
-            # Vosk adapts to the line as it listens. Until it has, it misses the "s" of "yes" and "stop".
-            recognition.feed(self._primer + LOOKAHEAD)
-            decoder.new_words()
-            recognition.next_utterance()
-        return recognition
-
-    def give_back(self, decoder: Decoder) -> None:
-        if len(self._idle) < MAX_IDLE_DECODERS:
-            decoder.forget_speaker()
-            self._idle.append(decoder)
+        return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
 
     def decode_within(self, grammar: tuple[str, ...], pcm: bytes, offset: float = 0) -> list[Word]:
         decoder = Decoder(self._model, grammar)
-        decoder.feed(pcm if pcm.endswith(LOOKAHEAD) else pcm + LOOKAHEAD)
-        return decoder.new_words(offset)
+        decoder.feed(pcm.removesuffix(LOOKAHEAD))
+        return decoder.finish_stretch(offset)
+
+
+def _load(folder: Path) -> Any:
+    """Vosk takes search settings only from the model's folder, so load it through a copy made of links."""
+    settings = folder / "conf/model.conf"
+    if not settings.is_file():
+        return vosk.Model(str(folder))
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "conf").mkdir()
+        for part in {*folder.iterdir(), *settings.parent.iterdir()} - {settings.parent, settings}:
+            (name / part.relative_to(folder)).symlink_to(part.resolve())
+        (Path(name) / "conf/model.conf").write_bytes(settings.read_bytes() + SEARCH_SETTINGS)
+        return vosk.Model(name)
 
 
 class VoskRecognition:
-    def __init__(self, engine: Vosk, decoder: Decoder) -> None:
+    """Decodes as the caller speaks if a decoder is free, and otherwise catches up when one is, or at the pause."""
+
+    def __init__(self, engine: Vosk, decoders: Decoders) -> None:
         self._engine = engine
-        self._decoder = decoder
+        self._decoders = decoders
+        self._decoder: Decoder | None = None
         self._pcm = bytearray()
+        self._stretch_start = self._decoded = 0
         self._words: list[Word] = []
+        decoders.join()
 
     def feed(self, pcm: bytes) -> None:
         self._pcm += pcm
-        self._decoder.feed(pcm)
+        self._catch_up(urgent=len(self._pcm) - self._decoded > LONGEST_BACKLOG)
+
+    def _catch_up(self, urgent: bool) -> None:
+        self._decoder = self._decoder or self._decoders.borrow(urgent)
+        if self._decoder and self._decoded < len(self._pcm):
+            self._decoder.feed(bytes(self._pcm[self._decoded :]))
+            self._decoded = len(self._pcm)
+
+    def _finish_stretch(self) -> None:
+        decoder, self._decoder = self._decoder, None
+        if decoder:
+            try:
+                self._words += decoder.finish_stretch(seconds_in(self._stretch_start, WIDEBAND))
+            except Exception:
+                decoder = None
+                raise
+            finally:
+                self._decoders.give_back(decoder)
+        self._pcm += LOOKAHEAD
+        self._stretch_start = self._decoded = len(self._pcm)
 
     def transcript(self, expect: Expect) -> Transcript:
-        self.feed(LOOKAHEAD)
-        self._words += self._decoder.new_words()
+        self._catch_up(urgent=True)
+        self._finish_stretch()
         words = self._words
         if self._engine.takes_grammar and words:
             if expect.choices:
@@ -130,7 +128,7 @@ class VoskRecognition:
 
     def next_utterance(self) -> None:
         self._pcm, self._words = bytearray(), []
-        self._decoder.restart_clock()
+        self._stretch_start = self._decoded = 0
 
     def _read_as_choice(self, choices: Sequence[str]) -> list[Word]:
         known = [choice for choice in choices if all(map(self._engine.knows, choice.split()))]
@@ -141,4 +139,7 @@ class VoskRecognition:
         return self._engine.decode_within((*DIGIT_GRAMMAR, *rivals), bytes(pcm), start)
 
     def close(self) -> None:
-        self._engine.give_back(self._decoder)
+        try:
+            self._finish_stretch()
+        finally:
+            self._decoders.leave()

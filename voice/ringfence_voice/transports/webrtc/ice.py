@@ -11,14 +11,9 @@ from ...settings import ServerSettings, is_loopback
 MAX_CANDIDATES = 32
 
 
-def ice_servers(settings: ServerSettings) -> list[dict[str, Any]]:
-    login = {"username": settings.turn_username, "credential": settings.turn_password}
-    return [{"urls": url} | (login if url.startswith("turn") else {}) for url in settings.ice_servers]
-
-
 def server_side_ice(settings: ServerSettings) -> list[RTCIceServer]:
     """An empty list, not None, or aiortc would ask a public STUN server."""
-    return [RTCIceServer(**server) for server in ice_servers(settings)]
+    return [RTCIceServer(**server) for server in settings.ice_configuration]
 
 
 def bind_to_host(peer: RTCPeerConnection, host: str) -> None:

@@ -1,7 +1,9 @@
 """WHIP-style signalling: post an offer, get an answer, DELETE to end."""
 
+import asyncio
+import importlib
 import secrets
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -10,8 +12,9 @@ from ringfence.session import Party
 
 from ...server.access import Access
 from ...server.site import Site, read_body
-from .ice import ice_servers
-from .peer import BadOffer, WebRtcLine
+
+if TYPE_CHECKING:
+    from .peer import WebRtcLine
 
 
 class TokenRequest(BaseModel):
@@ -24,6 +27,8 @@ def webrtc_routes(site: Site) -> APIRouter:
     routes = APIRouter(prefix="/webrtc")
     access = Access(site.settings)
     lines: dict[str, WebRtcLine] = {}
+    # aiortc is slow to import, and phone calls need not wait for it.
+    importing = site.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
 
     @routes.post("/tokens", status_code=201)
     async def mint_token(request: Request) -> dict[str, Any]:
@@ -39,7 +44,7 @@ def webrtc_routes(site: Site) -> APIRouter:
     @routes.get("/config")
     async def config(request: Request) -> dict[str, Any]:
         access.admit(request)
-        return {"name": site.engine.parts.runtime.agent.name, "iceServers": ice_servers(site.settings)}
+        return {"name": site.engine.parts.runtime.agent.name, "iceServers": site.settings.ice_configuration}
 
     @routes.post("", status_code=201)
     async def offer(request: Request) -> Response:
@@ -47,6 +52,9 @@ def webrtc_routes(site: Site) -> APIRouter:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/sdp":
             raise HTTPException(415, "Send the offer as application/sdp.")
         sdp = (await read_body(request)).decode("utf-8-sig", errors="replace")
+        await asyncio.shield(importing)
+        from .peer import BadOffer, WebRtcLine
+
         if site.is_full:
             raise HTTPException(503, "All lines are busy.", {"Retry-After": "5"})
         party = access.admit(request, spend=True)
@@ -61,7 +69,7 @@ def webrtc_routes(site: Site) -> APIRouter:
         site.tasks.start(carry(line, secret, party))
         return Response(answer, 201, {"Location": f"{site.prefix}/webrtc/{secret}"}, "application/sdp")
 
-    async def carry(line: WebRtcLine, secret: str, party: Party) -> None:
+    async def carry(line: "WebRtcLine", secret: str, party: Party) -> None:
         try:
             await line.carry(site.engine, party)
         finally:
