@@ -24,7 +24,7 @@ MARGIN_S = 0.3
 # Words that stand beside numbers in real sentences. They are never turned into digits.
 NEIGHBOURS = frozenset(
     """account amount and balance call card cent cents code dash day days dollar dollars euros extension from hours i'm
-    is it's minutes month months my no not number o'clock of order percent phone pin please point pounds refund send
+    is it's minutes month months my no not number o'clock order percent phone pin please point pounds refund send
     sorry thank thanks that's transfer was wait weeks with year years yes zip""".split()
 )
 
@@ -71,8 +71,9 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
     again = read(max(stretch[0].start - margin, 0), stretch[-1].end + margin, _rivals(stretch))
     again = again if alone else [word for word in again if word.start + word.end > 2 * stretch[0].start]
     if (alone or announced) and all(is_digit_like(word.text) for word in again):
-        dropped_one = len(again) < len(stretch) and all(is_digit_like(word.text) for word in stretch)
-        return stretch if dropped_one or not again else again
+        # The grammar's usual mistake is to drop a digit that the first reading had.
+        dropped = [word for word in stretch if word.text in DIGITS and not any(_overlap(word, other) for other in again)]
+        return sorted(again + dropped, key=lambda word: word.start) if again else stretch
     # Within a sentence, only what lies inside a string of single digits is safe to replace.
     places = [index for index, word in enumerate(stretch) if word.text in NUMBER_WORDS]
     if len(places) < 4 or any(stretch[index].text not in DIGITS for index in places):
@@ -82,6 +83,10 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
     if len(inner) < len(places) or not all(is_digit_like(word.text) for word in inner):
         return stretch
     return stretch[: places[0]] + inner + stretch[places[-1] + 1 :]
+
+
+def _overlap(first: Word, second: Word) -> bool:
+    return min(first.end, second.end) - max(first.start, second.start) > (first.end - first.start) / 3
 
 
 def _rivals(stretch: list[Word]) -> list[str]:
