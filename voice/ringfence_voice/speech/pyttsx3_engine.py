@@ -42,6 +42,7 @@ class Pyttsx3:
         with self._lock:
             host = self._host if self._host and self._host.poll() is None else self._launch()
             assert host.stdin and host.stdout
+            self._file.write_bytes(b"")  # whatever goes wrong, the last caller's sentence is not read again
             with contextlib.suppress(BrokenPipeError):
                 host.stdin.write(json.dumps(text).encode() + b"\n")
             waiting = select.poll()

@@ -6,7 +6,11 @@ It is run by path, and imports nothing of Ringfence, so that it starts quickly a
 import json
 import os
 import sys
+import threading
+import time
 from typing import Any
+
+GIVE_UP_S = 30.0
 
 
 def start_engine(voice: str, language: str) -> Any:
@@ -39,12 +43,25 @@ def main(path: str, voice: str, language: str) -> None:
     except Exception as error:
         print(json.dumps(str(error)), file=answers)
         return
+    espeak = sys.modules.get("pyttsx3.drivers._espeak")
+    finished = threading.Event()
+
+    def answer(problem: str | None) -> None:
+        if not finished.is_set():
+            print(json.dumps(problem), file=answers)
+            finished.set()
+
     # Answering from the callbacks saves the 10 ms for which runAndWait sleeps.
-    engine.connect("finished-utterance", lambda **_: print("null", file=answers))
-    engine.connect("error", lambda exception, **_: print(json.dumps(type(exception).__name__), file=answers))
+    engine.connect("finished-utterance", lambda completed, **_: answer(None if completed else "it was cut short"))
+    engine.connect("error", lambda exception, **_: answer(type(exception).__name__))
     for line in sys.stdin:
+        finished.clear()
         engine.save_to_file(json.loads(line), path)
         engine.runAndWait()
+        # runAndWait can return while espeak is still at work, and the next one would then cancel it.
+        finished.wait(GIVE_UP_S)
+        while espeak and espeak.IsPlaying():
+            time.sleep(0.001)
 
 
 if __name__ == "__main__":
