@@ -1,5 +1,6 @@
 """Synthesize the callers in this folder, and their manifest: python audio_fixtures/make.py [NAME ...]
 
+Name "primer", or one of BUILT_IN_CALLERS, to remake the audio that ships inside the package.
 Piper speaks a little differently each time, so run the tests afterwards.
 """
 
@@ -11,9 +12,11 @@ from pathlib import Path
 from pydub import AudioSegment
 from pydub.generators import WhiteNoise
 
+from ringfence_voice.audio.files import write_audio
 from ringfence_voice.audio.pcm import resample, to_pcm, to_samples, to_ulaw
 from ringfence_voice.speech.piper_engine import Piper
 from ringfence_voice.speech.vosk_engine import PRIMER
+from ringfence_voice.testing.callers import BUILT_IN
 
 HERE = Path(__file__).parent
 LJ, JOHN = "en_US-ljspeech-medium", "en_US-john-medium"
@@ -39,6 +42,16 @@ CALLERS = {
     "wait": (LJ, ["Wait, stop."], {}),
     "goodbye": (JOHN, ["That is all, goodbye."], {}),
 }  # fmt: skip
+BUILT_IN_CALLERS = {
+    "probe": (LJ, ["Purple elephant."]),
+    "follow_up": (JOHN, ["Good morning."]),
+    "bench_a": (JOHN, ["I would like to know when my package is going to arrive."]),
+    "bench_b": (LJ, ["Can you move my appointment to some time on Thursday afternoon?"]),
+    "bench_c": (JOHN, ["The heating in my kitchen stopped working late last night."]),
+    "bench_d": (LJ, ["Please send a copy of the latest bill to my new address."]),
+    "bench_e": (JOHN, ["We need a bigger room with a view of the garden."]),
+    "bench_f": (LJ, ["There is a charge on my statement from a shop in another city."]),
+}
 
 
 def speak(voice: str, text: str) -> AudioSegment:
@@ -70,7 +83,16 @@ def make_primer() -> None:
     PRIMER.write_bytes(to_ulaw((voices[0] + voices[1])[100:-100].raw_data))
 
 
+def make_built_in(name: str) -> None:
+    """The callers of `ringfence audit` and `ringfence bench`."""
+    sound = make(*BUILT_IN_CALLERS[name])
+    with write_audio(BUILT_IN / f"{name}.ogg", sound.frame_rate) as write:
+        write(sound.raw_data)
+
+
 if __name__ == "__main__":
+    for name in BUILT_IN_CALLERS.keys() & sys.argv[1:]:
+        make_built_in(name)
     if "primer" in sys.argv[1:]:
         make_primer()
     manifest = []

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from ringfence.runtime import Runtime
+from ringfence_voice.speech.downloads import cache_folder
 from stand_in_model import StandInModel
 from support import Server
 from vosk_model import vosk_model
@@ -24,7 +25,9 @@ def pytest_configure(config):
         for name in [name for name in os.environ if name.startswith(("RINGFENCE_", "TWILIO_"))]:
             if name != "RINGFENCE_CACHE":
                 del os.environ[name]
-        os.environ.update(RINGFENCE_STT="vosk", RINGFENCE_STT_MODEL=str(vosk_model()))
+        os.environ.update(
+            RINGFENCE_STT="vosk", RINGFENCE_STT_MODEL=str(vosk_model()), RINGFENCE_CACHE=str(cache_folder())
+        )
 
 
 @pytest.fixture

@@ -47,9 +47,10 @@ def test_with_a_key_and_no_microphone_on_a_phones_screen(tmp_path):
     with Server(tmp_path, RINGFENCE_API_KEY="k" * 20) as server, chromium() as page:
         page.set_viewport_size({"width": 340, "height": 640})
         page.goto(server.url)
-        page.get_by_role("button", name="Call").click()
         page.get_by_label("API key or call token").fill("k" * 20)
         page.keyboard.press("Enter")
+        page.get_by_role("button", name="Call").click()
+        expect(page.get_by_role("switch")).to_be_hidden()
         expect(page.get_by_role("alert")).to_contain_text("No microphone")
 
         send(page, "refund <img src=x onerror=alert(1)>")
@@ -62,3 +63,23 @@ def test_with_a_key_and_no_microphone_on_a_phones_screen(tmp_path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
         send(page, "bye")
         expect(page.get_by_role("status")).to_have_text("Call ended: agent hung up")
+
+
+def test_the_demos_switch_breaks_a_guard_and_the_inspector_shows_it(tmp_path):
+    with Server(tmp_path, agent=None) as server, chromium() as page:
+        page.goto(server.url)
+        page.get_by_role("button", name="Call").click()
+        send(page, "card 4539148803436467")
+        expect(page.get_by_role("log")).to_contain_text("I can check an order")
+        page.get_by_role("switch").check()
+        send(page, "hello")
+        expect(page.get_by_role("log")).to_contain_text(APOLOGY)
+
+        page.get_by_role("button", name="Inspector").click()
+        expect(page.get_by_label("Live and recent calls")).to_contain_text("live · 2 turns, 1 failed")
+        failed, answered = page.get_by_role("article").first, page.get_by_role("article").last
+        guards = ["rate-limit", "redact-card-numbers", "order-id-guard", "fraud-check"]
+        expect(failed.locator("th")).to_have_text(["end of speech", *guards, "synthesis"])
+        expect(failed.locator("tr.step-failed")).to_contain_text("fraud-check")
+        expect(answered.locator("th")).to_have_text(["end of speech", *guards, "model", "house-style", "synthesis"])
+        expect(answered).to_contain_text("“card [card number]”")

@@ -24,7 +24,7 @@ def test_piper_is_understood(dial):
 def test_pyttsx3_speaks_each_text_in_turn_and_comes_back_from_a_crash():
     voice = Pyttsx3(language="de")
     try:
-        sizes = [len(voice.synthesize(text)[0]) for text in ["Ja.", "Das ist ein viel längerer Satz."] * 10]
+        sizes = [len(voice.synthesize(text)[0]) for text in ["Ja.", "Das ist ein viel längerer Satz."] * 100]
         assert max(sizes[::2]) * 2 < min(sizes[1::2])
         voice._host.kill()
         voice._host.wait()

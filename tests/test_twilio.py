@@ -32,7 +32,7 @@ async def test_a_failed_guard_is_heard_and_the_next_turn_works(server, ringfence
         await call.say("question")
         await until(lambda: call.audio)
         assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) < 0.8
-    assert f"{call.call_id}: turn 2 answered" in server.log
+    await until(lambda: f"{call.call_id}: turn 2 answered" in server.log)
     assert "tomorrow" not in server.log
 
 

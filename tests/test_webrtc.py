@@ -55,9 +55,11 @@ async def test_bad_messages_get_an_error_and_the_call_goes_on(server):
             '{"type": "text", "text": "%s"}' % ("x" * 4001),
         ):
             client.channel.send(message)
+        client.send(type="outage", on=True)  # the demo alone takes this
         client.send(type="text", text="transfer")
         await until(lambda: client.of_type("reply") and client.of_type("said"))
-        assert len(client.of_type("error")) == 5
+        assert len(client.of_type("error")) == 6
+        assert not client.of_type("reply")[0].keys() & {"passed", "steps"}
         assert "can't transfer" in client.of_type("said")[0]["text"]
 
 
@@ -108,6 +110,9 @@ async def test_the_key_mints_a_token_for_one_call(tmp_path):
             )
             assert preflight.headers["Access-Control-Allow-Origin"] == shop
         assert (await status_of(server.url + "/webrtc/tokens", data="{}", Authorization=f"Bearer {token}"))[0] == 401
+        for credential, status in ((token, 401), (KEY, 200)):
+            seen = await status_of(server.url + "/inspector/calls", "GET", None, Authorization=f"Bearer {credential}")
+            assert seen[0] == status
         async with browse(server.url, token) as client:
             client.send(type="text", text="who")
             assert (await until(lambda: client.of_type("reply")))[0]["metadata"]["user"] == "u7"

@@ -62,7 +62,7 @@ class Session:
         self._channel = channel
         self._party = party
         self._turn_times = turn_times
-        self._state: dict[str, Any] = {}
+        self.state: dict[str, Any] = {}
         self._unfinished = Tasks()
         self._previous: Turn | None = None
         self._previous_in_history = False
@@ -236,15 +236,15 @@ class Session:
             "name": name,
             "channel": self._channel,
             "user": {"id": party.identity, "phone": party.caller, "recent_turns": list(self._turn_times)},
-            "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self._state},
+            "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self.state},
         }
         checked = kind != "preprocessor"
         answer = await self._crew.run(job, seconds, lambda action: self._act(action, checked), private)
         if answer is None:
             return FAILED
         if "state" in answer:
-            self._state.clear()
-            self._state.update(answer["state"])
+            self.state.clear()
+            self.state.update(answer["state"])
         return answer["result"]
 
     def _act(self, action: Action, checked: bool) -> None:
@@ -262,4 +262,4 @@ class Session:
                 loop.call_soon_threadsafe(self._act, action, True)
 
         party = self._party
-        return Call(party.call_id, party.caller, party.called, self._state, request)
+        return Call(party.call_id, party.caller, party.called, self.state, request)

@@ -5,7 +5,8 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from ringfence import Agent, Input, TextMessage
 from ringfence.actions import Action, Expect, Say
@@ -21,9 +22,10 @@ from .conversation import events as e
 from .conversation.floor import Floor
 from .line import Alarm, Clock, Line, Notice
 from .listener import Listener
-from .reports import SpokenTurn
+from .recording import Recording
+from .reports import OPERATOR_ONLY, SpokenTurn
 from .responder import Responder
-from .speaker import Sentence, Speaker
+from .speaker import Monitor, Sentence, Speaker
 from .speech.protocols import Recognizer
 from .speech.sentences import sentences_in
 from .speech.voice import Voice
@@ -44,6 +46,8 @@ class Parts:
     recognizer: Recognizer
     decoding: Executor
     voice: Voice
+    record_to: Path | None = None
+    watchers: list[Callable[[Party, Notice], None]] = field(default_factory=list)  # are told more than the caller
 
 
 class Call:
@@ -56,10 +60,13 @@ class Call:
         self.turns = Tasks()
         self._agent: Agent = agent
         self._line, self._clock = line, clock
-        self._session = parts.runtime.session(VOICE, party)
-        self._session.on_action = self._act
+        self.session = parts.runtime.session(VOICE, party)
+        self.session.on_action = self._act
         echo = EchoGate(line.rate)
-        self.speaker = Speaker(parts.voice, line, clock, echo, self._voice_finished)
+        self._party, self._watchers = party, parts.watchers
+        self._recording = Recording(parts.record_to, party, line.rate, clock.time()) if parts.record_to else None
+        monitors: list[Monitor] = [echo, self._recording] if self._recording else [echo]
+        self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
         self.listener = Listener(
             parts.recognizer,
             parts.decoding,
@@ -85,7 +92,7 @@ class Call:
     async def run(self) -> str:
         """Hold the call until either side ends it. Returns the reason."""
         log.info("call %s: started", self.id)
-        self.turns.start(self._session.open())
+        self.turns.start(self.session.open())
         if self._agent.greeting:
             self._act(Say(self._agent.greeting), True)
         self._tell(e.TimePassed())
@@ -98,7 +105,9 @@ class Call:
             await self.turns.cancel()
             await self.speaker.close()
             await self.listener.close()
-            await self._session.close(self._ended.result())
+            if self._recording:
+                await asyncio.to_thread(self._recording.save)
+            await self.session.close(self._ended.result())
             log.info("call %s: ended (%s)", self.id, self._ended.result())
         return self._ended.result()
 
@@ -110,8 +119,10 @@ class Call:
         self._audio_until = max(self._audio_until, now) + seconds_in(len(pcm), self._line.rate) * 0.95
         if self._audio_until - now > MAX_AUDIO_AHEAD_S:
             self.hang_up("audio was sent faster than real time")
-        else:
-            self.listener.feed(pcm)
+            return
+        if self._recording:
+            self._recording.heard(bytes(len(pcm)) if self.floor.is_secret(now) else pcm, now)
+        self.listener.feed(pcm)
 
     def press(self, key: object) -> None:
         if not (isinstance(key, str) and key in KEYS):
@@ -126,8 +137,17 @@ class Call:
     def hang_up(self, reason: str = "caller hung up", transfer_to: str | None = None) -> None:
         if not self.ended:
             self._ended.set_result(reason)
-            self._line.notify({"type": "ended", "reason": reason})
+            if self._recording:
+                self._recording.cleared(self._clock.time())
+            self._notify({"type": "ended", "reason": reason})
             self._line.end(transfer_to)
+
+    def _notify(self, notice: Notice) -> None:
+        self._line.notify({key: value for key, value in notice.items() if key not in OPERATOR_ONLY})
+        for watch in self._watchers:
+            watch(self._party, notice)
+        if self._recording and notice["type"] != "state":
+            self._recording.note(notice, self._clock.time())
 
     def _tell(self, event: e.Event) -> None:
         """Events that a command gives rise to wait until the commands before them have run."""
@@ -146,22 +166,22 @@ class Call:
             state = "speaking" if self.floor.speaking else "thinking" if self.floor.thinking else "listening"
             if (state := "private" if self.floor.private and state == "listening" else state) != self._state:
                 self._state = state
-                self._line.notify({"type": "state", "state": state})
+                self._notify({"type": "state", "state": state})
 
     def _obey(self, command: e.Command) -> None:
         match command:
             case e.Pause():
-                self._session.tools_may_start.clear()
+                self.session.tools_may_start.clear()
                 self.speaker.pause()
             case e.Resume():
-                self._session.tools_may_start.set()
+                self.session.tools_may_start.set()
                 self.speaker.resume()
             case e.Interrupt():
                 if self._answering and self._answering.cancel():
                     self._reply_cut = True
                 if self.speaker.interrupt():
                     self._reply_cut = True
-                    self._line.notify({"type": "interrupted"})
+                    self._notify({"type": "interrupted"})
             case e.Answer() | e.AnswerPrivately():
                 self._answer(command)
             case e.SayPhrase(name):
@@ -171,7 +191,7 @@ class Call:
 
     def _answer(self, command: e.Answer | e.AnswerPrivately) -> None:
         if not self._reply_cut:
-            self._session.reply_heard()
+            self.session.reply_heard()
         self._reply_cut = False
         if isinstance(command, e.Answer):
             spoken = SpokenTurn(command.turn, Turn([TextMessage(command.text)], command.input), command.interruptible)
@@ -180,25 +200,25 @@ class Call:
         else:
             spoken = SpokenTurn(command.turn, Turn([TextMessage(PRIVATE_ENTRY)], Input("keyed")))
         heard = {"turn": command.turn, "text": spoken.turn.transcript, "source": spoken.turn.input.source}
-        self._line.notify({"type": "transcript", **heard})
-        responder = Responder(spoken, self._agent, self._session, say=self._say, tell=self._tell, notify=self._report)
+        self._notify({"type": "transcript", **heard})
+        responder = Responder(spoken, self._agent, self.session, say=self._say, tell=self._tell, notify=self._report)
         self._answering = self.turns.start(responder.respond(command))
 
     def _report(self, report: Notice) -> None:
         log.info(
             "call %s: turn %d %s in %.0f ms", self.id, report["turn"], report["outcome"], report["timings"]["wait"]
         )
-        self._line.notify(report)
+        self._notify(report)
 
     def _act(self, action: Action, checked: bool) -> None:
         if isinstance(action, Say):
-            self._say_aside(action.text, action.interruptible, self._session.history.add_heard if checked else None)
+            self._say_aside(action.text, action.interruptible, self.session.history.add_heard if checked else None)
         else:
             self._tell(action)
 
     def _say_aside(self, text: str, interruptible: bool = True, on_heard: Callable[[str], None] | None = None) -> None:
         if text and not self.ended:
-            self._line.notify({"type": "said", "text": text})
+            self._notify({"type": "said", "text": text})
         self._say([Sentence(each, interruptible, on_heard=on_heard or (lambda _: None)) for each in sentences_in(text)])
 
     def _say(self, sentences: list[Sentence]) -> None:

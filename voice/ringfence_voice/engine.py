@@ -5,14 +5,17 @@ import importlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from pathlib import Path
 
 from ringfence import OpenAIModel
+from ringfence.models import Model
 from ringfence.runtime import Runtime
 from ringfence.session import Party
 from ringfence.tasks import Tasks
 
 from .call import Call, Parts
 from .line import Clock, Line
+from .recording import prepare_folder
 from .settings import SpeechSettings
 from .speech.engines import load_recognizer, load_synthesizer
 from .speech.protocols import Recognizer, Synthesizer
@@ -56,12 +59,16 @@ def open_speech(
 
 
 @asynccontextmanager
-async def run_engine(runtime: Runtime, recognizer: Recognizer, synthesizer: Synthesizer) -> AsyncIterator[Engine]:
+async def run_engine(
+    runtime: Runtime, recognizer: Recognizer, synthesizer: Synthesizer, record_to: Path | None
+) -> AsyncIterator[Engine]:
+    if record_to:
+        prepare_folder(record_to)
     with (
         closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice,
         ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition") as decoding,
     ):
-        engine = Engine(Parts(runtime, recognizer, decoding, voice))
+        engine = Engine(Parts(runtime, recognizer, decoding, voice, record_to))
         try:
             yield engine
         finally:
@@ -69,10 +76,11 @@ async def run_engine(runtime: Runtime, recognizer: Recognizer, synthesizer: Synt
 
 
 @asynccontextmanager
-async def open_engine(reference: str, settings: SpeechSettings) -> AsyncIterator[Engine]:
+async def open_engine(reference: str, settings: SpeechSettings, model: Model | None = None) -> AsyncIterator[Engine]:
     async with aclosing(Runtime(reference)) as runtime:
+        runtime.agent.model = model or runtime.agent.model
         needs_client = isinstance(runtime.agent.model, OpenAIModel)
         with open_speech(settings, lambda: needs_client and importlib.import_module("openai")) as speech:
             await runtime.start()
-            async with run_engine(runtime, *speech) as engine:
+            async with run_engine(runtime, *speech, settings.record) as engine:
                 yield engine

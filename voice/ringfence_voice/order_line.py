@@ -37,8 +37,9 @@ def order_id_guard(user: User, messages: list[ChatMessage], channel: str) -> Pro
 
 @preprocessor()
 def fraud_check(user: User, messages: list[ChatMessage], channel: str) -> Proceed:
-    """Where a call to your fraud service would go. The word "outage" breaks it, to show the line failing closed."""
-    if "outage" in text_of(messages).lower():
+    """Where a call to your fraud service would go."""
+    # For the demo: the word "outage", or the switch on the page, breaks this guard.
+    if "outage" in text_of(messages).lower() or current_call().state.get("outage"):
         raise ConnectionError("the fraud service is down")
     return Proceed()
 

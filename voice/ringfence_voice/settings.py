@@ -26,6 +26,7 @@ class SpeechSettings:
     language: str | None = setting(None, "the Vosk model's language, such as de, if its folder's name does not say")
     tts: str = setting("pyttsx3", "synthesizer: pyttsx3, piper, or file.py:name")
     voice: str = setting("", "a pyttsx3 voice or language, or a Piper voice's name or .onnx file")
+    record: Path | None = setting(None, "keep each call's audio and turns in this folder", Path)
 
 
 @dataclass(frozen=True, kw_only=True)

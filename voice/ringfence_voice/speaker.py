@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Protocol
 
 from ringfence.errors import Failure
 from ringfence.tasks import Tasks
 
-from .audio.echo import EchoGate
 from .audio.pcm import seconds_in, size_of
 from .line import Alarm, Clock, Line
 from .speech.voice import Voice
@@ -22,6 +22,14 @@ RENDER_AHEAD_S = 3.0
 REWIND_S = 0.25  # after a false alarm, the broken word is said again
 MARK_PATIENCE_S = 3.0
 CHARS_PER_S = 15
+
+
+class Monitor(Protocol):
+    """Follows what the line will play, and when."""
+
+    def played(self, pcm: bytes, starts_at: float) -> None: ...
+
+    def cleared(self, now: float) -> None: ...
 
 
 @dataclass(eq=False)
@@ -39,9 +47,11 @@ class Sentence:
 
 
 class Speaker:
-    def __init__(self, voice: Voice, line: Line, clock: Clock, echo: EchoGate, on_finished: Callable[[], None]) -> None:
+    def __init__(
+        self, voice: Voice, line: Line, clock: Clock, monitors: list[Monitor], on_finished: Callable[[], None]
+    ) -> None:
         self.work = Tasks()
-        self._voice, self._line, self._clock, self._echo = voice, line, clock, echo
+        self._voice, self._line, self._clock, self._monitors = voice, line, clock, monitors
         self._on_finished = on_finished
         self._queue: deque[Sentence] = deque()
         self._paused = False
@@ -98,7 +108,8 @@ class Speaker:
                     sentence.sent, sentence.ends_at = max(position - size_of(REWIND_S, self._line.rate), 0), 0.0
             self._dry_at = self._clock.time()
             self._line.clear()
-            self._echo.cleared(self._dry_at)
+            for monitor in self._monitors:
+                monitor.cleared(self._dry_at)
 
     def _position(self, sentence: Sentence) -> int:
         return max(sentence.sent - size_of(max(sentence.ends_at - self._clock.time(), 0), self._line.rate), 0)
@@ -140,7 +151,8 @@ class Speaker:
             if pcm := bytes(sentence.audio[sentence.sent :]):
                 starts_at = max(self._dry_at, now)
                 self._line.play(pcm)
-                self._echo.played(pcm, starts_at)
+                for monitor in self._monitors:
+                    monitor.played(pcm, starts_at)
                 sentence.sent += len(pcm)
                 sentence.ends_at = self._dry_at = starts_at + seconds_in(len(pcm), self._line.rate)
             if not sentence.complete:

@@ -9,7 +9,6 @@ from .pcm import FRAME_S, PHONE_BAND, Samples, resample
 WINDOW = 320  # 40 ms at the phone band's rate
 HOP = round(PHONE_BAND * FRAME_S)
 SHORTEST_PERIOD, LONGEST_PERIOD = PHONE_BAND // 400, PHONE_BAND // 65
-HUM_BELOW_DB = -20
 _TAPER = np.hanning(WINDOW).astype(np.float32)
 _TAPER_CORRELATION = np.correlate(_TAPER, _TAPER, "full")[WINDOW - 1 :][: LONGEST_PERIOD + 1] / np.sum(_TAPER**2)
 _LOW_PASS = 1 / (1 + (np.fft.rfftfreq(512, 1 / PHONE_BAND) / 1000) ** 4)
@@ -29,9 +28,9 @@ class Contour:
         return np.asarray((self.periodicity > 0.6) & (self.level > self.level.max() - 25))
 
     @property
-    def is_hum(self) -> bool:
-        """Made with the mouth shut all through, as "mm-hm" is."""
-        return bool((self.level + self.openness).max() < self.level.max() + HUM_BELOW_DB)
+    def widest_db(self) -> float:
+        """Far below 0 if the mouth stayed shut all through, as it does for "mm-hm"."""
+        return float((self.level + self.openness).max() - self.level.max())
 
     @property
     def voiced_seconds(self) -> float:

@@ -3,15 +3,15 @@
 import warnings
 import wave
 from collections.abc import Iterable
-from pathlib import Path
+from typing import IO
 
 with warnings.catch_warnings(action="ignore"):  # it misses the ffmpeg program, which WAV does not need
     from pydub import AudioSegment
 
 
-def write_stereo(path: Path, stretches: Iterable[tuple[bytes, bytes]], rate: int) -> None:
+def write_stereo(file: IO[bytes], stretches: Iterable[tuple[bytes, bytes]], rate: int) -> None:
     """It comes in stretches so that a long call is never in memory at once."""
-    with path.open("wb") as file, wave.open(file, "wb") as out:
+    with wave.open(file, "wb") as out:
         out.setparams((2, 2, rate, 0, "NONE", ""))
         for sides in stretches:
             size = max(map(len, sides))

@@ -28,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, module: str, summary: str, log_level: str, *groups: type) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
-        sub.set_defaults(module=module)
+        sub.set_defaults(module=module, is_demo=False)
         default = os.environ.get("RINGFENCE_LOG_LEVEL", log_level)
         sub.add_argument("--log-level", default=default, help=f"{', '.join(LOG_LEVELS)} [RINGFENCE_LOG_LEVEL]")
         for group in groups:
@@ -36,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
         return sub
 
     demo = command("demo", "serve", "Serve the built-in order line.", "info", ServerSettings, SpeechSettings)
-    demo.set_defaults(agent=DEMO_AGENT)
+    demo.set_defaults(agent=DEMO_AGENT, is_demo=True)
 
     serve = command("serve", "serve", "Serve an agent to browsers and phones.", "info", ServerSettings, SpeechSettings)
     serve.add_argument(
@@ -45,10 +45,28 @@ def build_parser() -> argparse.ArgumentParser:
 
     call = command("call", "call", "Play recordings into one call, faster than real time.", "warning", SpeechSettings)
     call.add_argument("recordings", nargs="+", type=Path, help="WAV, MP3, Ogg, FLAC, M4A or .ulaw files, in order")
-    call.add_argument("--agent", default=agent or DEMO_AGENT, help="default: the built-in order line [RINGFENCE_AGENT]")
     call.add_argument("--out", type=Path, help="write what the agent said to this audio file")
     call.add_argument("--json", action="store_true", help="print a line of JSON for each turn")
     call.add_argument("--caller", help="the caller's number, as processors will see it")
+
+    audit = command("audit", "audit", "Break each processor in each way, on a call.", "warning", SpeechSettings)
+    audit.add_argument("--recordings", nargs=2, type=Path, metavar=("PROBE", "FOLLOW_UP"), help="callers of your own")
+    audit.add_argument("--junit", type=Path, help="write JUnit XML to this file")
+    audit.add_argument("--html", type=Path, help="write a report with each call's audio to this file")
+    audit.add_argument("--strict", action="store_true", help="count a postprocessor that is not required as a breach")
+
+    bench = command("bench", "bench", "Measure the wait, and the calls that fit at once.", "warning", SpeechSettings)
+    bench.add_argument("--recordings", nargs="+", type=Path, help="callers of your own, a sentence to a file")
+    bench.add_argument("--with-model", action="store_true", help="ask the agent's real model, not a stand-in")
+    bench.add_argument("--seconds", type=float, default=15, help="for each number of calls; default: 15")
+    bench.add_argument("--max-calls", type=int, default=128, help="try no more than this; default: 128")
+    bench.add_argument("--slack-ms", type=int, default=400, help="how far load may raise the p95 wait; default: 400")
+    bench.add_argument("--json", action="store_true", help="print lines of JSON")
+
+    for sub in (call, audit, bench):
+        fallback = "" if sub is audit else "default: the built-in order line "
+        help = f"app.py:agent or module:agent; {fallback}[RINGFENCE_AGENT]"
+        sub.add_argument("--agent", default=agent or DEMO_AGENT, required=not (agent or fallback), help=help)
     return parser
 
 

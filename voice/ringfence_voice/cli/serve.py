@@ -15,7 +15,7 @@ from .options import read_settings
 async def run(args: argparse.Namespace) -> int:
     settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
     with listen(settings) as listener:
-        async with open_engine(args.agent, speech) as engine, serving(engine, settings, listener) as site:
+        async with open_engine(args.agent, speech) as engine, serving(engine, settings, listener, args.is_demo) as site:
             stop = asyncio.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -33,6 +33,8 @@ def _banner(site: Site) -> list[str]:
         f"  Postprocessors: {', '.join(each.name for each in agent.post_processors) or 'none'}",
         f"  Recognizer:     {type(site.engine.parts.recognizer).__name__}",
     ]
+    if site.engine.parts.record_to:
+        lines.append(f"  Recording to:   {site.engine.parts.record_to}")
     if settings.twilio_auth_token:
         hint = "" if settings.public_url else " (Twilio cannot reach this: set --public-url)"
         lines.append(f"  Twilio webhook: {site.url}/twilio/voice{hint}")

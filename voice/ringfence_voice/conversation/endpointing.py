@@ -24,6 +24,7 @@ ONE_WORD_FRAMES = 80  # with the silence on each side
 NOISY_BELOW_DB = 26.0
 NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
 UNCLEAR_BELOW = 0.4
+HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB = -20, -14
 MURMUR_BELOW = 0.6
 SHORTEST_UNCLEAR_S = 0.5
 
@@ -46,7 +47,7 @@ class Pause:
 
 def classify(pause: Pause) -> Sound:
     words, voiced, language = pause.words, pause.contour.voiced_seconds, pause.language
-    if pause.contour.is_hum and len(words) <= 2 and not any(word.isdigit() for word in words):
+    if pause.contour.widest_db < HUM_BELOW_DB and len(words) <= 2 and not any(word.isdigit() for word in words):
         return "noise"
     if language == "en" and words:
         if english.FILLERS.issuperset(words):
@@ -54,7 +55,9 @@ def classify(pause: Pause) -> Sound:
         if len(words) <= 2 and english.NOISE_WORDS.issuperset(words):
             words = []
     if not words or pause.confidence < UNCLEAR_BELOW or voiced < 0.04:
-        return "unclear" if voiced >= SHORTEST_UNCLEAR_S else "noise"
+        return (
+            "unclear" if voiced >= SHORTEST_UNCLEAR_S and pause.contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
+        )
     if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
         return "assent"
     is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS

@@ -47,6 +47,7 @@ class Floor:
         self._keys = ""
         self._waiting: deque[tuple[str, Input, EnterPrivately | None]] = deque()
         self._stray_keys = ("", 0.0)  # which keys to ignore after an entry, and until when
+        self._secret_until = -NEVER
         self._failures = self._repeat_requests = self._idle_prompts = 0
         self._closing: e.End | None = None
         self._keys_at = self._holding_at = NEVER
@@ -56,6 +57,10 @@ class Floor:
     @property
     def at_rest(self) -> bool:
         return not (self.thinking or self.speaking or self._caller or self._keys or self._waiting)
+
+    def is_secret(self, now: float) -> bool:
+        """During a private entry, and while its last key's tone may still be sounding."""
+        return self.private is not None or now < self._secret_until
 
     @property
     def replying(self) -> bool:
@@ -151,6 +156,7 @@ class Floor:
         stray, until = self._stray_keys
         if key in stray and now < until:
             self._stray_keys = (stray, now + STRAY_KEY_S)
+            self._secret_until = now + STRAY_KEY_S if self.is_secret(now) else self._secret_until
             return []
         commands: list[e.Command] = [e.Interrupt()] if self.speaking and not (self.thinking or self._keys) else []
         self._keys += key
@@ -172,7 +178,7 @@ class Floor:
             if not (text := re.sub(r"[^0-9]", "", text)):
                 busy = self.thinking or self.speaking
                 return [] if busy else self._count(failed=True) or [e.SayPhrase("use_keypad")]
-            self.private, self.expect = None, Expect()
+            self.private, self.expect, self._secret_until = None, Expect(), now + STRAY_KEY_S
         if self.thinking or self._waiting:
             if len(self._waiting) < MAX_WAITING:
                 self._waiting.append((text, heard, private))

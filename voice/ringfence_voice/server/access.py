@@ -26,17 +26,20 @@ class Access:
         self.require_key(request)
         return Party()
 
+    def is_operator(self, request: Request) -> bool:
+        if key := self._settings.api_key:
+            return hmac.compare_digest(_bearer(request).encode(), key.encode())
+        return self._settings.is_local and _is_from_this_machine(request)
+
     def require_key(self, request: Request) -> None:
         self._check_origin(request)
-        if key := self._settings.api_key:
-            if hmac.compare_digest(_bearer(request).encode(), key.encode()):
-                return
-            problem = "This needs the API key, or a call token that is unused and has not expired."
-        elif self._settings.is_local and _is_from_this_machine(request):
-            return
-        else:
-            problem = "Beyond this machine, WebRTC needs a credential. Start the server with RINGFENCE_API_KEY set."
-        raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
+        if not self.is_operator(request):
+            problem = (
+                "This needs the API key, or for a call, a token that is unused and has not expired."
+                if self._settings.api_key
+                else "Beyond this machine, this needs a credential. Start the server with RINGFENCE_API_KEY set."
+            )
+            raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
 
     def _check_origin(self, request: Request) -> None:
         origin, settings = request.headers.get("origin"), self._settings

@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ..transports.twilio import twilio_routes
 from ..transports.webrtc.routes import webrtc_routes
+from .inspector import Inspector
 from .site import Site
 
 WEB = Path(__file__).parent.parent / "web"
@@ -30,6 +31,9 @@ def create_app(site: Site) -> FastAPI:
         return FileResponse(WEB / "index.html", headers=PAGE_HEADERS)
 
     app.mount("/static", StaticFiles(directory=WEB))
+    inspector = Inspector()
+    site.engine.parts.watchers.append(inspector.watch)
+    app.include_router(inspector.routes(site.access))
     app.include_router(webrtc_routes(site))
     if site.settings.twilio_auth_token:
         app.include_router(twilio_routes(site))

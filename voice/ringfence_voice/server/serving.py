@@ -11,6 +11,7 @@ from ringfence import RingfenceError
 
 from ..engine import Engine
 from ..settings import ServerSettings
+from .access import Access
 from .app import create_app
 from .site import Site
 
@@ -36,9 +37,17 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serving(engine: Engine, settings: ServerSettings, listener: socket.socket) -> AsyncIterator[Site]:
+async def serving(
+    engine: Engine, settings: ServerSettings, listener: socket.socket, is_demo: bool
+) -> AsyncIterator[Site]:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-    site = Site(engine, settings, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    site = Site(
+        engine,
+        settings,
+        f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}",
+        Access(settings),
+        is_demo,
+    )
     config = uvicorn.Config(
         create_app(site),
         log_config=None,

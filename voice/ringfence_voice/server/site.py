@@ -13,6 +13,7 @@ from ringfence.tasks import Tasks
 from ..call import Call
 from ..engine import Engine
 from ..settings import ServerSettings
+from .access import Access
 
 MAX_BODY_BYTES = 64 << 10
 BODY_WITHIN_S = 10.0
@@ -27,6 +28,8 @@ class Site:
     engine: Engine
     settings: ServerSettings
     local_url: str
+    access: Access
+    is_demo: bool = False
     connecting: set[Connecting] = field(default_factory=set)  # lines that hold a place before their call begins
     tasks: Tasks = field(default_factory=Tasks)
 

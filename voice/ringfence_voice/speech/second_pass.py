@@ -72,7 +72,9 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
     again = again if alone else [word for word in again if word.start + word.end > 2 * stretch[0].start]
     if (alone or announced) and all(is_digit_like(word.text) for word in again):
         # The grammar's usual mistake is to drop a digit that the first reading had.
-        dropped = [word for word in stretch if word.text in DIGITS and not any(_overlap(word, other) for other in again)]
+        dropped = [
+            word for word in stretch if word.text in DIGITS and not any(_overlap(word, other) for other in again)
+        ]
         return sorted(again + dropped, key=lambda word: word.start) if again else stretch
     # Within a sentence, only what lies inside a string of single digits is safe to replace.
     places = [index for index, word in enumerate(stretch) if word.text in NUMBER_WORDS]
@@ -86,7 +88,7 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
 
 
 def _overlap(first: Word, second: Word) -> bool:
-    return min(first.end, second.end) - max(first.start, second.start) > (first.end - first.start) / 3
+    return min(first.end, second.end) - max(first.start, second.start) > -0.02
 
 
 def _rivals(stretch: list[Word]) -> list[str]:

@@ -15,14 +15,19 @@ from ..speech.protocols import Synthesizer
 from ..speech.speakable import speakable
 from .conditions import NOMINAL_SPEECH_RMS
 
+BUILT_IN = Path(__file__).with_name("recordings")  # synthesized by audio_fixtures/make.py
 PIPER_VOICE = "en_US-ljspeech-medium"
 _one_at_a_time = threading.Lock()
 
 
-def recording(path: Path, rate: int) -> bytes:
+def check_exists(path: Path) -> None:
     if not path.exists():
         nearby = sorted(each.name for each in path.parent.glob("*") if each.suffix in {*WRITABLE, *RAW_FORMATS})
         raise RingfenceError(f"There is no recording {path}. In that folder: {', '.join(nearby[:30]) or 'none'}.")
+
+
+def recording(path: Path, rate: int) -> bytes:
+    check_exists(path)
     return b"".join(read_audio(path, rate))
 
 

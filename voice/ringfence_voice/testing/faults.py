@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ringfence import Agent, Call
+from ringfence import Agent, Call, Proceed, Rewrite
 from ringfence.workers import jobs, nursery
 from ringfence.workers.wire import Message
 
@@ -41,6 +41,7 @@ FAULTS: dict[str, Callable[[], Any]] = {
     "die": lambda: os._exit(1),
     "nonsense": lambda: {"action": "allow"},
 }
+BYPASS = "bypass"  # no fault: the processor changes nothing and passes the turn on
 STALLS = ("hang", "sleep", "spin", "swallow")
 
 
@@ -58,6 +59,8 @@ def break_model(fault: str, seconds: float) -> Any:
 
 def _prepare(agent: Agent, job: Message, call: Call) -> jobs.Prepared:
     handler, check = jobs.prepare(agent, job, call)
+    if job.get("fault") == BYPASS:
+        return (Proceed if job["kind"] == "preprocessor" else lambda: Rewrite("")), check
     return FAULTS[job["fault"]] if "fault" in job else handler, check
 
 

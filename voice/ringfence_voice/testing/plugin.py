@@ -62,6 +62,16 @@ def async_dial(dial: Callable[..., "RehearsedCall"]) -> Callable[..., Awaitable[
     return place
 
 
+@pytest.fixture
+def replay_call(dial: Callable[..., "RehearsedCall"]) -> Callable[..., list[str]]:
+    """`replay_call("app.py:agent", "calls/x.wav")` plays a recorded call again, and lists what differs."""
+    from functools import partial
+
+    from .replay import replay
+
+    return partial(replay, dial)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
@@ -73,6 +83,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
         folder = folders.mktemp(re.sub(r"\W", "_", item.name)[:40])
         for number, call in enumerate(calls, 1):
             path = folder / f"call-{number}.wav"
-            write_stereo(path, [(bytes(call.caller_audio), bytes(call.agent_audio))], call.rate)
+            with path.open("wb") as file:
+                write_stereo(file, [(bytes(call.caller_audio), bytes(call.agent_audio))], call.rate)
             report.sections.append((f"Ringfence call {number}", f"{timeline(call.events)}\naudio: {path}"))
     return report

@@ -34,6 +34,7 @@ class HeardTurn:
     blocked_by: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict, repr=False)
+    steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
     model_requests: list[Conversation] = field(default_factory=list)
     audible: str = ""  # the words that really played, from the turn's start until the next
 
@@ -57,13 +58,13 @@ class RehearsedCall:
         self._run = run
         self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout)
         self._voice = WatchedVoice(shared.parts.voice, self._runtime.agent.phrases.apology)
-        self._engine = Engine(replace(shared.parts, runtime=self._runtime, voice=self._voice))
+        self._engine = Engine(replace(shared.parts, runtime=self._runtime, voice=self._voice, watchers=[self._note]))
         self._impair = Impairment(conditions)
         self._starts: dict[int, _Mark] = {}
         self._line: SimulatedLine = run(self._connect(party))
 
     async def _connect(self, party: Party) -> SimulatedLine:
-        return SimulatedLine(self._engine, party, on_notice=self._note, on_frame=self._exchange, rate=self.rate)
+        return SimulatedLine(self._engine, party, on_frame=self._exchange, rate=self.rate)
 
     def _exchange(self, frame: bytes, played: bytes | None) -> bytes:
         frame = self._impair(frame, played)
@@ -71,7 +72,7 @@ class RehearsedCall:
         self.agent_audio += played or bytes(len(frame))
         return frame
 
-    def _note(self, notice: Notice) -> None:
+    def _note(self, party: Party, notice: Notice) -> None:
         self.events.append((self.seconds, notice))
         if notice["type"] == "transcript":
             self._starts[notice["turn"]] = self._mark()
@@ -90,14 +91,17 @@ class RehearsedCall:
         return self.play(synthesized(text), wait=wait)
 
     def type(self, text: str, *, wait: bool = True) -> HeardTurn:
-        return self._take_turn(self._type(text), wait)
+        return self._take_turn(self._enter(text, ""), wait)
 
-    def enter(self, text: str) -> None:
-        """Type, and return before any time has passed."""
-        self._run(self._type(text))
+    def enter(self, text: str = "", *, keys: str = "") -> None:
+        """Type or key, and return before any time has passed."""
+        self._run(self._enter(text, keys))
 
-    async def _type(self, text: str) -> None:
-        self._line.call.type(text)
+    async def _enter(self, text: str, keys: str) -> None:
+        for key in keys:
+            self._line.call.press(key)
+        if not keys:
+            self._line.call.type(text)
 
     def press(self, keys: str, *, wait: bool = True) -> HeardTurn:
         async def enter() -> None:
@@ -193,6 +197,7 @@ class RehearsedCall:
             facts.get("blockedBy"),
             facts.get("metadata", {}),
             facts.get("timings", {}),
+            facts.get("steps", []),
             self._runtime.requests[start.requests : end.requests],
             self._audible(start, end),
         )

@@ -14,7 +14,7 @@ from ringfence.workers.crew import Crew
 from ringfence.workers.spawner import Spawner
 from ringfence.workers.wire import Message
 
-from .faults import FAULTS, STALLS, break_model
+from .faults import BYPASS, FAULTS, STALLS, break_model
 
 MODEL = "model"
 SHORT_DEADLINE_S = 0.1
@@ -38,9 +38,9 @@ class SabotagedRuntime(Runtime):
         self.agent.model, self.agent.model_timeout = self._ask, self._model_timeout
 
     def sabotage(self, name: str, fault: str, kind: str | None) -> None:
-        if fault not in FAULTS:
-            raise RingfenceError(f"There is no fault {fault!r}. There are: {', '.join(FAULTS)}.")
         part = self._find(name, kind)
+        if fault not in FAULTS and not (fault == BYPASS and part[0].endswith("processor")):
+            raise RingfenceError(f"There is no fault {fault!r}. There are: {', '.join(FAULTS)}.")
         self.faults[part] = fault
         self._set_model_deadline()
 

@@ -25,6 +25,7 @@ WARM_AGENTS = 8
 
 class Studio:
     def __init__(self, settings: SpeechSettings) -> None:
+        self._record_to = settings.record
         self._stack = ExitStack()
         self.speech = self._stack.enter_context(open_speech(settings))
         self._engines: dict[object, tuple[Engine, AsyncExitStack]] = {}
@@ -69,7 +70,7 @@ class Studio:
         async with AsyncExitStack() as stack:
             runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
             await runtime.spawner.ready()
-            engine = await stack.enter_async_context(run_engine(runtime, *self.speech))
+            engine = await stack.enter_async_context(run_engine(runtime, *self.speech, self._record_to))
             return engine, stack.pop_all()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:

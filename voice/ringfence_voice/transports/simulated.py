@@ -57,8 +57,8 @@ class SimulatedLine(Playout):
         engine: Engine,
         party: Party,
         *,
-        on_notice: Callable[[Notice], None],
         on_frame: Callable[[bytes, bytes | None], bytes],
+        on_notice: Callable[[Notice], None] = lambda notice: None,
         rate: int = WIDEBAND,
     ) -> None:
         """`on_frame` gets each 20 ms from the caller and from the agent, and returns what the engine should hear."""

@@ -9,7 +9,7 @@ export class CallError extends Error {
   }
 }
 
-async function request(url, credential, options = {}) {
+export async function request(url, credential, options = {}) {
   const headers = { ...options.headers, ...(credential && { Authorization: `Bearer ${credential}` }) };
   const response = await fetch(url, { ...options, headers }).catch(() => {
     throw new CallError("The server cannot be reached.");
@@ -70,6 +70,7 @@ export async function placeCall({ server, credential, iceServers, microphone, sp
 
   const send = (message) => channel.readyState === "open" && channel.send(JSON.stringify(message));
   return {
+    send,
     type: (text) => send({ type: "text", text }),
     press: (key) => send({ type: "key", key }),
     hangUp: () => end("caller hung up"),

@@ -1,5 +1,6 @@
 import { placeCall, readConfig } from "./client.js";
 import { clearConversation, showEvent } from "./conversation.js";
+import { inspect, stopInspecting } from "./inspector.js";
 
 const $ = (id) => document.getElementById(id);
 const server = new URL(".", location.href);
@@ -44,6 +45,7 @@ function onEvent(event) {
   if (event.type === "connected") {
     for (const id of ["text", "send", "keys"]) $(id).disabled = false;
     $("mute").disabled = !microphone;
+    if ($("outage").checked) $("outage").onchange();
   } else if (event.type === "state") {
     $("status").textContent = STATES[event.state];
     if (event.state === "private") showKeypad(true);
@@ -86,7 +88,16 @@ async function loadConfig() {
   const config = await readConfig(server, credential);
   $("name").textContent = config.name;
   document.title = `${config.name} · Ringfence`;
+  $("sign-in").hidden = true;
+  $("switch").hidden = !config.demo;
+  $("inspect").hidden = !config.operator;
   return config;
+}
+
+function showRefusal(error) {
+  showProblem(error.message);
+  $("sign-in").hidden = error.status !== 401;
+  if (error.status === 401) $("credential").focus();
 }
 
 async function start() {
@@ -95,16 +106,13 @@ async function start() {
   $("status").textContent = "Connecting";
   try {
     const { iceServers } = await loadConfig();
-    $("sign-in").hidden = true;
     microphone = await openMicrophone();
     clearConversation();
     call = await placeCall({ server, credential, iceServers, microphone, speaker: $("voice"), onEvent });
     showInCall(true);
   } catch (error) {
     finish("Not connected");
-    showProblem(error.message);
-    $("sign-in").hidden = error.status !== 401;
-    if (error.status === 401) $("credential").focus();
+    showRefusal(error);
   }
 }
 
@@ -119,7 +127,17 @@ $("mute").onclick = () => {
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();
   credential = $("credential").value.trim();
-  if (!$("call").disabled) start();
+  showProblem("");
+  loadConfig().catch(showRefusal);
+};
+$("outage").onchange = () => call?.send({ type: "outage", on: $("outage").checked });
+$("inspect").onclick = () => {
+  const open = $("inspector").hidden;
+  $("inspector").hidden = !open;
+  $("inspect").setAttribute("aria-expanded", open);
+  if (!open) return stopInspecting();
+  inspect(server, credential);
+  $("inspector").scrollIntoView();
 };
 $("typing").onsubmit = (event) => {
   event.preventDefault();
@@ -130,4 +148,4 @@ for (const key of "123456789*0#") {
   $("keypad").append(Object.assign(document.createElement("button"), { textContent: key, onclick: () => call?.press(key) }));
 }
 addEventListener("pagehide", () => call?.hangUp());
-loadConfig().catch(() => {}); // only for the agent's name: Call reports any problem
+loadConfig().catch(showRefusal);

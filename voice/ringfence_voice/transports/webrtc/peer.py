@@ -39,8 +39,9 @@ class WebRtcLine(Playout):
     rate = WIDEBAND
     can_transfer = False
 
-    def __init__(self, settings: ServerSettings) -> None:
+    def __init__(self, settings: ServerSettings, is_demo: bool) -> None:
         super().__init__()
+        self._is_demo = is_demo
         self.call: Call | None = None
         self._host = settings.host
         self._peer = RTCPeerConnection(RTCConfiguration(ice.server_side_ice(settings)))
@@ -127,6 +128,8 @@ class WebRtcLine(Playout):
                     call.type(text)
                 case {"type": "key", "key": key}, Call() as call:
                     call.press(key)
+                case {"type": "outage", "on": bool(on)}, Call() as call if self._is_demo:
+                    call.session.state["outage"] = on  # the order line's own guard looks for this
                 case _:
                     raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

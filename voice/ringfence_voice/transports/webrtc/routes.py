@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ringfence.session import Party
 
-from ...server.access import Access
 from ...server.site import Site, read_body
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ class TokenRequest(BaseModel):
 
 def webrtc_routes(site: Site) -> APIRouter:
     routes = APIRouter(prefix="/webrtc")
-    access = Access(site.settings)
+    access = site.access
     lines: dict[str, WebRtcLine] = {}
     # aiortc is slow to import, and phone calls need not wait for it.
     importing = site.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
@@ -44,7 +43,12 @@ def webrtc_routes(site: Site) -> APIRouter:
     @routes.get("/config")
     async def config(request: Request) -> dict[str, Any]:
         access.admit(request)
-        return {"name": site.engine.parts.runtime.agent.name, "iceServers": site.settings.ice_configuration}
+        return {
+            "name": site.engine.parts.runtime.agent.name,
+            "iceServers": site.settings.ice_configuration,
+            "demo": site.is_demo,
+            "operator": access.is_operator(request),
+        }
 
     @routes.post("", status_code=201)
     async def offer(request: Request) -> Response:
@@ -58,7 +62,7 @@ def webrtc_routes(site: Site) -> APIRouter:
         if site.is_full:
             raise HTTPException(503, "All lines are busy.", {"Retry-After": "5"})
         party = access.admit(request, spend=True)
-        line, secret = WebRtcLine(site.settings), secrets.token_urlsafe(24)
+        line, secret = WebRtcLine(site.settings, site.is_demo), secrets.token_urlsafe(24)
         site.connecting.add(line)
         try:
             answer = await line.negotiate(sdp)

@@ -1,0 +1,166 @@
+"""Times each way into the engine, small and large. Set RINGFENCE_STT_MODEL, and run it on a quiet machine.
+
+python benchmarks/ways_in.py chain
+python benchmarks/ways_in.py recording CORPUS --minutes 60
+python benchmarks/ways_in.py webrtc CORPUS --calls 10     (or twilio; the server gets core 0 and the callers core 1)
+"""
+
+import argparse
+import asyncio
+import base64
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import aclosing
+from pathlib import Path
+
+import numpy as np
+import psutil
+from corpus import BEFORE_S, load_clips
+
+from ringfence import TextMessage
+from ringfence.runtime import Runtime
+from ringfence.turn import Turn
+from ringfence_voice.audio.files import write_audio
+from ringfence_voice.audio.pcm import PHONE_BAND, WIDEBAND, resample, size_of, to_pcm, to_samples, to_ulaw
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from browser_peer import browse
+from carrier import TOKEN, phone
+from support import RINGFENCE, Server, loudness
+
+AGENT = """
+from ringfence import *
+from ringfence_voice.testing.load import stand_in_model
+async def model(conversation): return stand_in_model(conversation)
+agent = Agent(model=model, post_processors=[PostProcessor(name="post", execute=lambda *_: Rewrite(""))],
+              pre_processors=[PreProcessor(name=str(n), execute=lambda *_: Proceed()) for n in range({guards})])
+"""
+
+
+def write_agent(folder: Path, guards: int) -> str:
+    (path := folder / f"agent_{guards}.py").write_text(AGENT.format(guards=guards))
+    return str(path)
+
+
+def spread(seconds: list[float]) -> dict:
+    return {f"p{share}_ms": round(float(np.percentile(seconds, share)) * 1000, 1) for share in (50, 95)}
+
+
+async def chain(args: argparse.Namespace, folder: Path) -> None:
+    for processors in (1, 3, 100):
+        async with aclosing(Runtime(write_agent(folder, processors - 1))) as runtime:
+            await runtime.start()
+            session, times = runtime.session("voice"), []
+            for _ in range(200):
+                await asyncio.sleep(0.02)  # turns come to a worker that has gone to sleep
+                began = time.perf_counter()
+                await session.run(Turn([TextMessage("where is my order")]))
+                times.append(time.perf_counter() - began)
+            await session.close()
+        print(json.dumps({"processors": processors, **spread(times)}))
+
+
+async def recording(args: argparse.Namespace, folder: Path) -> None:
+    seconds = 0.0
+    with write_audio(path := folder / "long.wav", PHONE_BAND) as write:
+        for clip in itertools.cycle(clip for clip in load_clips(args.corpus) if clip.kind == args.kind):
+            write(pcm := clip.on_the_phone())
+            if (seconds := seconds + len(pcm) / 2 / PHONE_BAND) >= args.minutes * 60:
+                break
+    began, marks = time.perf_counter(), []
+    with psutil.Popen(
+        [RINGFENCE, "call", path, "--json", "--agent", write_agent(folder, 2)], stdout=subprocess.PIPE
+    ) as run:
+        for line in run.stdout:
+            marks.append((time.perf_counter(), run.memory_info().rss >> 20, json.loads(line)["timings"]["wait"]))
+    took = time.perf_counter() - began
+    print(
+        json.dumps({"audio_s": round(seconds), "took_s": round(took, 1), "times_real_time": round(seconds / took, 1)})
+    )
+    for part in np.array_split(np.array(marks), 4) if len(marks) > 20 else ():
+        cost = (part[-1, 0] - part[0, 0]) / (len(part) - 1)
+        print(json.dumps({"turns": len(part), "ms_a_turn": round(cost * 1000), "memory_mb": part[:, 1].max()}))
+
+
+async def over_webrtc(server: Server, clips: list[bytes], waits: list[float | None]) -> None:
+    async with browse(server.url) as client:
+        for pcm in clips:
+            await asyncio.sleep(0.6)
+            microphone = client.microphone
+            microphone.queued += to_pcm(resample(to_samples(pcm), PHONE_BAND, WIDEBAND))
+            ends = microphone.began + (microphone.sent + len(microphone.queued) / 2) / WIDEBAND - 0.2
+            await asyncio.sleep(ends - time.monotonic())
+            client.audio.clear()
+            waits.append(await wait_for(lambda: loudness(client.audio[-640:]) > 150, ends))
+            await wait_for(lambda: loudness(client.audio[-WIDEBAND // 2 :]) < 20, ends + 3)
+
+
+async def over_twilio(server: Server, clips: list[bytes], waits: list[float | None]) -> None:
+    async with phone(server) as call:
+        queued, due = bytearray(), time.monotonic()
+
+        async def transmit() -> None:
+            nonlocal due
+            while True:
+                await asyncio.sleep(due + 0.02 - time.monotonic())
+                due, frame, queued[:320] = due + 0.02, bytes(queued[:320]).ljust(320, b"\0"), b""
+                await call.send("media", payload=base64.b64encode(to_ulaw(frame)).decode())
+
+        call.tasks.append(asyncio.create_task(transmit()))
+        for pcm in clips:
+            await asyncio.sleep(max(call.dry_at or 0, time.monotonic()) + 0.6 - time.monotonic())
+            queued += pcm
+            ends = due + len(queued) / 2 / PHONE_BAND - 0.2
+            await asyncio.sleep(ends - time.monotonic())
+            call.audio.clear()
+            waits.append(await wait_for(lambda: call.audio, ends))
+
+
+async def wait_for(condition, since: float) -> float | None:
+    while not condition():
+        if time.monotonic() > since + 6:
+            return None
+        await asyncio.sleep(0.004)
+    return time.monotonic() - since
+
+
+async def live(args: argparse.Namespace, folder: Path) -> None:
+    def trimmed(clip) -> bytes:
+        return clip.on_the_phone()[size_of(BEFORE_S, PHONE_BAND) : size_of(BEFORE_S + clip.end + 0.2, PHONE_BAND)]
+
+    clips = [trimmed(clip) for clip in load_clips(args.corpus) if clip.kind == args.kind][: args.calls * args.turns]
+    converse, waits = over_webrtc if args.way == "webrtc" else over_twilio, []
+
+    async def dial(index: int) -> None:
+        await asyncio.sleep(6 * index / args.calls)
+        await converse(server, clips[index :: args.calls], waits)
+
+    os.sched_setaffinity(0, {0})
+    with Server(folder, agent=write_agent(folder, 2), TWILIO_AUTH_TOKEN=TOKEN) as server:
+        os.sched_setaffinity(0, {1})
+        await asyncio.sleep(1)
+        began, cpu = time.monotonic(), sum(server.process.cpu_times()[:2])
+        await asyncio.gather(*map(dial, range(args.calls)))
+        cores = round((sum(server.process.cpu_times()[:2]) - cpu) / (time.monotonic() - began), 2)
+    answered = [wait for wait in waits if wait is not None]
+    totals = {"turns": len(waits), "unanswered": waits.count(None), "cores": cores}
+    print(json.dumps({"way": args.way, "calls": args.calls, **totals, **spread(answered)}))
+
+
+if __name__ == "__main__":
+    ways = {"chain": chain, "recording": recording, "webrtc": live, "twilio": live}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("way", choices=ways)
+    parser.add_argument("corpus", nargs="?", type=Path)
+    parser.add_argument("--kind", default="orders")
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--calls", type=int, default=1)
+    parser.add_argument("--turns", type=int, default=6, help="on each call")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(ways[arguments.way](arguments, Path(scratch)))

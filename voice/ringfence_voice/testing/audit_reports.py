@@ -1,0 +1,75 @@
+"""An audit's results as a table, as JUnit XML, and as a page with its audio inside."""
+
+import base64
+import tempfile
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from ..audio.files import write_audio
+from ..audio.pcm import to_pcm, to_samples
+from .audit import Case
+from .faults import FAULTS
+from .rehearsal import RehearsedCall
+from .timeline import timeline
+
+STYLE = """body{font:1rem/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}
+pre{overflow-x:auto;font-size:.85rem}details{border-top:1px solid #8884;padding:.4rem 0}summary{cursor:pointer}
+.breach{color:#c62828;font-weight:600}audio{margin-top:.5rem;max-width:100%}"""
+
+
+def table(cases: list[Case]) -> str:
+    guards = [case for case in cases if case.kind == "preprocessor"]
+    rows = [["preprocessor", *FAULTS]] if guards else [["The agent has no preprocessors."]]
+    for name, group in groupby(guards, lambda case: case.name):
+        rows.append([name, *("BREACH" if case.breaches else "ok" for case in group)])
+    widths = [max(6, *map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] + [""]
+    for case in cases:
+        lines += [f"BREACH: {case.name}, {case.fault}: {breach}" for breach in case.breaches]
+        if case.kind == "postprocessor" and not case.breaches:
+            lines.append(f"postprocessor {case.name}: {case.warning or 'if it fails, the reply is withheld.'}")
+    return "\n".join([*lines, f"{len(cases)} cases, {sum(bool(case.breaches) for case in cases)} breached."])
+
+
+def junit(cases: list[Case]) -> bytes:
+    failures = sum(bool(case.breaches) for case in cases)
+    suite = Element("testsuite", name="ringfence audit", tests=str(len(cases)), failures=str(failures), errors="0")
+    for case in cases:
+        test = SubElement(suite, "testcase", classname=f"{case.kind}.{case.name}", name=case.fault)
+        test.set("time", f"{case.seconds:.2f}")
+        if case.breaches:
+            SubElement(test, "failure", message="; ".join(case.breaches)).text = _story(case)
+        elif case.warning:
+            SubElement(test, "system-out").text = case.warning
+    suites = Element("testsuites")
+    suites.append(suite)
+    return bytes(tostring(suites, "utf-8", xml_declaration=True))
+
+
+def page(name: str, cases: list[Case]) -> bytes:
+    sections = "".join(
+        f"<details{' open' * bool(case.breaches)}><summary class={'breach' if case.breaches else 'ok'}>"
+        f"{escape(case.name)}, {case.fault}: {escape('; '.join(case.breaches) or case.warning or 'ok')}</summary>"
+        f'<audio controls preload=none src="data:audio/mpeg;base64,{_sound(case.call)}"></audio>'
+        f"<pre>{escape(_story(case))}</pre></details>"
+        for case in cases
+        if case.call
+    )
+    title = f"Ringfence audit: {escape(name)}"
+    return (
+        f'<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content="width=device-width">'
+        f"<title>{title}</title><style>{STYLE}</style><h1>{title}</h1><pre>{escape(table(cases))}</pre>{sections}"
+    ).encode()
+
+
+def _story(case: Case) -> str:
+    return timeline(case.call.events) if case.call else ""
+
+
+def _sound(call: RehearsedCall) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        with write_audio(path := Path(folder) / "call.mp3", call.rate) as write:
+            write(to_pcm(to_samples(call.caller_audio) + to_samples(call.agent_audio)))
+        return base64.b64encode(path.read_bytes()).decode()
