@@ -13,6 +13,7 @@ from aiortc.mediastreams import MediaStreamError
 
 from ringfence_voice.audio.files import frame_of, pcm_of
 from ringfence_voice.transports.webrtc.ice import bind_to_host
+from ringfence_voice.transports.webrtc.reordering import reorder_without_delay
 
 RATE = 16000
 FRAME = 640
@@ -45,6 +46,7 @@ class Client:
         self.channel.on("message", lambda data: self.events.append(json.loads(data)))
         self.peer.on("track", lambda track: self.tasks.append(asyncio.create_task(self._listen(track))))
         bind_to_host(self.peer, "127.0.0.1")
+        reorder_without_delay(self.peer.getReceivers()[0])
 
     async def _listen(self, track):
         resampler = av.AudioResampler("s16", "mono", RATE)

@@ -31,6 +31,7 @@ class Child:
         self._pid = os.getpid()
         self._loop = asyncio.new_event_loop()
         self._awaited: Any = None
+        self._user: object = None
 
     def serve(self) -> None:
         asyncio.set_event_loop(self._loop)
@@ -53,6 +54,7 @@ class Child:
             leave(0)
 
     def _run(self, job: wire.Message) -> None:
+        self._user = job["user"] = job["user"] or self._user
         heard = Input(**job["input"]) if job.get("input") else None
         call = Call(**job["call"], _request=lambda action: self._send(wire.dump_action(action)), input=heard)
         state_before = json.dumps(call.state)

@@ -17,6 +17,7 @@ from .nursery import kill_group
 class Worker:
     def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._pid = pid
+        self._user: object = None
         self._reader = reader
         self._writer = writer
 
@@ -35,7 +36,9 @@ class Worker:
 
     async def run(self, job: wire.Message, on_action: Callable[[Action], None]) -> wire.Message:
         """The worker's answer to a job. It may never come: the deadline is the caller's to keep."""
-        self._writer.write(wire.pack(job))
+        # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
+        self._writer.write(wire.pack(job | {"user": None} if job["user"] == self._user else job))
+        self._user = job["user"]
         trace = ""
         try:
             while not {"result", "raised"} & (message := await wire.receive(self._reader)).keys():

@@ -72,6 +72,8 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
     again = again if alone else [word for word in again if word.start + word.end > 2 * stretch[0].start]
     if (alone or announced) and all(is_digit_like(word.text) for word in again):
         # The grammar's usual mistake is to drop a digit that the first reading had.
+        if len(again) < len(stretch) and all(is_digit_like(word.text) for word in stretch):
+            return stretch
         dropped = [
             word for word in stretch if word.text in DIGITS and not any(_overlap(word, other) for other in again)
         ]

@@ -8,7 +8,6 @@ from collections import deque
 
 import av
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCDataChannel, RTCPeerConnection, RTCSessionDescription
-from aiortc.jitterbuffer import JitterBuffer
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import SessionDescription
 
@@ -23,6 +22,7 @@ from ...engine import Engine
 from ...line import Notice
 from ...settings import ServerSettings
 from . import ice
+from .reordering import reorder_without_delay
 from .tracks import VoiceTrack
 
 log = logging.getLogger("ringfence")
@@ -60,8 +60,7 @@ class WebRtcLine(Playout):
             _check(SessionDescription.parse(offer))
             await self._peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
             (audio,) = self._peer.getTransceivers()
-            # Reordering is still mended; aiortc's own buffer also holds every packet for 80 ms.
-            audio.receiver._RTCRtpReceiver__jitter_buffer = JitterBuffer(8, prefetch=1)  # type: ignore[attr-defined]
+            reorder_without_delay(audio.receiver)
             self._peer.addTrack(VoiceTrack(self))
             audio._codecs = [codec for codec in audio._codecs if codec.mimeType.lower() == "audio/opus"]
             ice.bind_to_host(self._peer, self._host)
