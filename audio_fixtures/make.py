@@ -37,6 +37,7 @@ CALLERS = {
                     "zero three four three,", 500, "six four six seven."], {"phone": True}),
     "correction": (JOHN, ["Send fifty.", 700, "No, fifteen."], {}),
     "unfinished": (LJ, ["I need to change my", 800, "delivery address."], {}),
+    "spelling": (JOHN, ["It is spelled, K.", 700, "M.", 700, "B.", 700, "Q."], {}),
     "yes": (JOHN, ["Yes."], {"phone": True}),
     "okay": (LJ, ["Okay."], {}),
     "wait": (LJ, ["Wait, stop."], {}),

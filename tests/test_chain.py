@@ -210,3 +210,20 @@ async def test_a_continuation_is_joined_to_what_a_guard_left_of_the_first_part(o
     await take_turn(session, "card 4539148803436467")
     await take_turn(session, "12", continues=True)
     assert user_texts(requests_of(session)[-1]) == ["card [card number] 12"]
+
+
+async def test_background_work_outlives_the_call_for_a_moment(open_session, tmp_path):
+    source = f"""
+async def later():
+    await asyncio.sleep(0.2)
+    open("{tmp_path}/sent", "w").close()
+async def guard(user, messages, channel):
+    guard.task = asyncio.create_task(later())
+    return Proceed(metadata={{"pid": os.getpid()}})
+agent = Agent(model=str, pre_processors=[PreProcessor(name="guard", execute=guard)])
+"""
+    session = await open_session(source)
+    pid = (await take_turn(session, "hi")).metadata["pid"]
+    await session.close()
+    await until(lambda: not psutil.pid_exists(pid))
+    assert (tmp_path / "sent").exists()

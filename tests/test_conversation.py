@@ -1,7 +1,7 @@
 import pytest
 
 from agents.scripted import FAREWELL
-from ringfence import Phrases
+from ringfence import Phrases, current_call
 from ringfence_voice.audio.pcm import to_pcm, to_samples
 from support import APOLOGY, SCRIPTED, clip, pcm_of, user_texts
 
@@ -160,3 +160,21 @@ def test_typed_turns_sent_together_are_each_answered(dial):
         call.enter(text)
     call.wait()
     assert [turn.outcome for turn in call.turns] == ["answered", "failed", "answered"]
+
+
+def test_a_name_that_is_spelt_with_gaps_is_one_turn(dial):
+    call = dial(SCRIPTED)
+    call.play(clip("spelling"))
+    assert (len(call.turns), len(call.model_requests)) == (1, 1)
+
+
+def test_state_that_is_not_json_fails_closed_aloud(dial):
+    call = dial(SCRIPTED, model=lambda _: current_call().state.update({(1, 2): "a"}) or "Fine.")
+    call.type("hello")
+    assert call.type("hello").audible == APOLOGY
+
+
+def test_an_error_in_the_engine_itself_is_spoken(dial, monkeypatch):
+    call = dial(SCRIPTED)
+    monkeypatch.setattr("ringfence.history.History.add_user", lambda *_: 1 / 0)
+    assert call.type("hello").audible == APOLOGY

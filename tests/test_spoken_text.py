@@ -89,6 +89,12 @@ def test_sentences_are_not_cut_at_amounts_titles_or_list_numbers():
     assert sentences_in(text) == ["Dr. Lee charges $3.50.", "Ask J. Smith!", "1. Call us.", "Okay?"]
 
 
+def test_only_a_long_first_clause_goes_ahead_alone():
+    clause = "I have looked at your account for you,"
+    assert sentences_in(f"{clause} and it is fine. {clause} again.") == [clause, "and it is fine.", f"{clause} again."]
+    assert sentences_in("Well, yes.") == ["Well, yes."]
+
+
 @given(st.lists(st.text("ab .!\n,3$D", max_size=200)))
 def test_sentences_do_not_depend_on_how_the_stream_was_cut(pieces):
     stream = Sentences()

@@ -60,7 +60,7 @@ async def test_webrtc_calls_that_vanish_leave_nothing_behind(tmp_path):
     with Server(tmp_path) as server:
         async with browse(server.url):
             pass
-        await asyncio.sleep(1)
+        await asyncio.sleep(3)
         at_rest = holdings(server)
         for _ in range(5):
             async with browse(server.url) as client:

@@ -1,6 +1,7 @@
 """The errors that Ringfence raises, and how their text is made fit for a log."""
 
 import re
+import traceback
 from collections.abc import Iterable
 
 MAX_LINE = 1000
@@ -16,6 +17,10 @@ class Failure(Exception):
     def __init__(self, reason: str, trace: str = "") -> None:
         super().__init__(reason)
         self.trace = trace
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        return cls(f"it raised {type(error).__name__}", "".join(traceback.format_exception(error)))
 
     def describe(self, private: Iterable[str]) -> str:
         """The reason and the traceback, less whatever the exception quoted from the `private` texts."""

@@ -86,8 +86,9 @@ class Call:
         self._reply_cut = False
 
     @property
-    def ended(self) -> bool:
-        return self._ended.done()
+    def ended(self) -> str:
+        """Why the call ended, or nothing if it has not."""
+        return self._ended.result() if self._ended.done() else ""
 
     async def run(self) -> str:
         """Hold the call until either side ends it. Returns the reason."""

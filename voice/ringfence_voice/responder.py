@@ -1,10 +1,12 @@
 """Runs one turn of a call through the session, and hands its reply to the speaker."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 
 from ringfence import Agent
+from ringfence.errors import Failure
 from ringfence.session import Session
 
 from .conversation import events as e
@@ -12,6 +14,8 @@ from .line import Notice
 from .reports import SpokenTurn
 from .speaker import Sentence
 from .speech.sentences import Sentences, sentences_in
+
+log = logging.getLogger("ringfence")
 
 
 class Responder:
@@ -35,10 +39,7 @@ class Responder:
     async def respond(self, command: e.Answer | e.AnswerPrivately) -> None:
         spoken, turn = self._spoken, self._spoken.turn
         try:
-            if isinstance(command, e.Answer):
-                await self._session.run(turn, self._stream, continues=command.continues)
-            else:
-                await self._session.run_private(turn, command.handler, command.digits)
+            await self._run(command)
             if turn.failed:
                 self._speak([turn.reply], apology=True)
             else:
@@ -50,6 +51,17 @@ class Responder:
         finally:
             self._notify(spoken.report())
             self._tell(e.TurnFinished(spoken.number, turn.failed))
+
+    async def _run(self, command: e.Answer | e.AnswerPrivately) -> None:
+        turn = self._spoken.turn
+        try:
+            if isinstance(command, e.Answer):
+                await self._session.run(turn, self._stream, continues=command.continues)
+            else:
+                await self._session.run_private(turn, command.handler, command.digits)
+        except Exception as error:  # a fault of our own must not leave the caller in silence
+            log.error("a turn broke down: %s", Failure.of(error).describe([turn.transcript]))
+            turn.fail(self._agent.phrases.apology)
 
     def _stream(self, text: str) -> None:
         self._streamed = True

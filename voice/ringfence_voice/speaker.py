@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-import traceback
 from collections import deque
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
@@ -85,9 +84,9 @@ class Speaker:
             self._paused = False
             self._advance()
 
-    def interrupt(self, everything: bool = False) -> bool:
+    def interrupt(self) -> bool:
         """Drop what may be interrupted, and report how much of it was heard. True if anything was cut."""
-        dropped = [sentence for sentence in self._queue if sentence.interruptible or everything]
+        dropped = [sentence for sentence in self._queue if sentence.interruptible]
         if not dropped:
             return False
         if dropped[0] is self._queue[0]:
@@ -165,8 +164,7 @@ class Speaker:
         try:
             piece = None if sentence.is_apology else await anext(self._pieces, None)
         except Exception as error:
-            failure = Failure(f"it raised {type(error).__name__}", traceback.format_exc())
-            log.error("the voice failed: %s", failure.describe([sentence.text]))
+            log.error("the voice failed: %s", Failure.of(error).describe([sentence.text]))
             piece, succeeded = None, False
         self._task = None
         if sentence not in self._queue:
@@ -175,7 +173,7 @@ class Speaker:
         if not succeeded:
             # The rest would make no sense without this part.
             while self._queue[-1] is not sentence:
-                self._queue.pop()
+                self._queue.pop().on_rendered(False)
             sentence.on_heard = lambda words: None
         if sentence.is_apology or not succeeded:
             sentence.audio += self._voice.apology(self._line.rate)

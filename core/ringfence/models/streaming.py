@@ -5,7 +5,6 @@ import contextlib
 import contextvars
 import inspect
 import threading
-import traceback
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -42,7 +41,7 @@ async def stream_reply(
             if piece is _END:
                 return
             if isinstance(piece, BaseException):
-                raise Failure(f"it raised {type(piece).__name__}", "".join(traceback.format_exception(piece)))
+                raise Failure.of(piece)
             if not isinstance(piece, Piece):
                 raise Failure(f"it must give text, not {shape_of(piece)}")
             chars += len(piece if isinstance(piece, str) else piece.arguments)

@@ -90,7 +90,7 @@ class Crew:
                 spare.cancel()
         for worker in await asyncio.gather(*self._spares, return_exceptions=True):
             if isinstance(worker, Worker):
-                worker.kill()
+                self._spawner.retire(worker)
         self._spares.clear()
 
 

@@ -11,6 +11,7 @@ from . import wire
 from .worker import Worker
 
 IMPORT_TIMEOUT_S = 120.0
+GRACE_S = 2.0
 
 
 class Spawner:
@@ -20,6 +21,7 @@ class Spawner:
         self._folder = os.getcwd()
         self._process: subprocess.Popen[bytes] | None = None
         self._control: socket.socket | None = None
+        self._retiring: set[Worker] = set()
         self._ready: asyncio.Task[None] | None = None
 
     def launch(self) -> None:
@@ -68,8 +70,19 @@ class Spawner:
             link = ours.dup()
         return await Worker.connect(link)
 
+    def retire(self, worker: Worker) -> None:
+        """Kill a finished call's worker, after a moment for any background work that its handlers began."""
+        self._retiring.add(worker)
+        asyncio.get_running_loop().call_later(GRACE_S, self._kill, worker)
+
+    def _kill(self, worker: Worker) -> None:
+        self._retiring.discard(worker)
+        worker.kill()
+
     def close(self) -> None:
         """Closing the socket tells the nursery to kill its workers and leave."""
+        for worker in list(self._retiring):
+            self._kill(worker)
         if self._ready:
             self._ready.cancel()
         if self._control and self._process:

@@ -36,11 +36,11 @@ class Worker:
 
     async def run(self, job: wire.Message, on_action: Callable[[Action], None]) -> wire.Message:
         """The worker's answer to a job. It may never come: the deadline is the caller's to keep."""
-        # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
-        self._writer.write(wire.pack(job | {"user": None} if job["user"] == self._user else job))
-        self._user = job["user"]
         trace = ""
         try:
+            # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
+            self._writer.write(wire.pack(job | {"user": None} if job["user"] == self._user else job))
+            self._user = job["user"]
             while not {"result", "raised"} & (message := await wire.receive(self._reader)).keys():
                 if "action" in message:
                     on_action(wire.parse_action(message))
@@ -50,7 +50,7 @@ class Worker:
             raise Failure("its process died", trace) from None
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             self.kill()
-            raise Failure("it sent an unreadable result", f"{type(error).__name__}: {error}") from None
+            raise Failure("its result, or the call's state, is not JSON", f"{type(error).__name__}: {error}") from None
         if "raised" in message:
             raise Failure(f"it raised {message['raised']}", message["trace"])
         return message

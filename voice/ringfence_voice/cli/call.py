@@ -40,17 +40,20 @@ async def run(args: argparse.Namespace) -> int:
             )
             await line.settle()
             for path in args.recordings:
-                if line.call.ended:
-                    print(f"ringfence: the call ended before {path} was played.", file=sys.stderr)
-                    continue
                 turns_before = printer.turns
                 await line.wait(BETWEEN_RECORDINGS_S)
-                await line.send(read_audio(path, rate))
+                if not await line.send(read_audio(path, rate)):
+                    print(
+                        f"ringfence: the call ended ({line.call.ended}) before all of {path} was played.",
+                        file=sys.stderr,
+                    )
+                    continue
                 await line.settle()
                 printer.flush()
                 if printer.turns == turns_before:
                     print(f"ringfence: no words were heard in {path}.", file=sys.stderr)
             line.call.hang_up()
+    printer.flush()
     return 0
 
 

@@ -99,6 +99,9 @@ def patience_from_words(pause: Pause) -> float | None:
         return UNFINISHED_S  # the last word may be a digit, misheard
     if words[-1] in english.DANGLING or words[-1] in english.LETTERS or len(words[-1]) == 1:
         return UNFINISHED_S
+    letters = [len(word) == 1 or word in english.LIKE_LETTERS for word in words[-3:]]
+    if sum(letters) >= 2 and any(len(word) == 1 and word not in "ai" for word in words[-3:]):
+        return UNFINISHED_S
     if words[-1] in english.DOUBTFUL or any(word.isdigit() for word in words[-2:]):  # "a 50 dollar…"
         return DOUBTFUL_S
     return QUICK_S if len(words) == 1 else None

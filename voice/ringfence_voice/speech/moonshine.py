@@ -19,6 +19,7 @@ FILES = ("onnx/encoder_model_quantized.onnx", "onnx/decoder_model_merged_quantiz
 START, END = 1, 2
 MAX_TOKENS_PER_S = 10  # it can fall into repeating itself
 LONGEST_S = 20
+MARGIN = WIDEBAND // 8  # with more silence than this at the ends, it may hear nothing
 
 
 class Moonshine(BatchRecognizer):
@@ -39,6 +40,8 @@ class Moonshine(BatchRecognizer):
     def transcribe(self, pcm: bytes) -> Transcript:
         samples = to_samples(pcm)
         samples /= max(float(np.abs(samples).max()) * 2, 1)
+        loud = np.flatnonzero(np.abs(samples) >= np.abs(samples).max() / 20)
+        samples = samples[max(loud[0] - MARGIN, 0) : loud[-1] + MARGIN]
         parts = [self._decode(part) for part in np.array_split(samples, len(samples) // (LONGEST_S * WIDEBAND) + 1)]
         tokens = [token for part in parts for token in part]
         pieces = "".join(self._pieces.get(token, "") for token, _ in tokens).replace("▁", " ")

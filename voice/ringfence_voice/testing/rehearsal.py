@@ -143,7 +143,7 @@ class RehearsedCall:
     def _load(self, audio: Audio) -> bytes:
         return audio if isinstance(audio, bytes) else recording(Path(audio), self.rate)
 
-    def _take_turn(self, action: Coroutine[Any, Any, None], wait: bool) -> HeardTurn:
+    def _take_turn(self, action: Coroutine[Any, Any, object], wait: bool) -> HeardTurn:
         if self.ended:
             action.close()
             raise AssertionError(f"The call has already ended: {self.ended}.")
@@ -179,7 +179,7 @@ class RehearsedCall:
     @property
     def ended(self) -> str | None:
         """Why the call ended, if it has."""
-        return next((notice["reason"] for _, notice in self.events if notice["type"] == "ended"), None)
+        return self._line.call.ended or None
 
     @property
     def transferred_to(self) -> str | None:

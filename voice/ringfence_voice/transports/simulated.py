@@ -76,19 +76,20 @@ class SimulatedLine(Playout):
     def end(self, transfer_to: str | None) -> None:
         self.transferred_to = transfer_to
 
-    async def send(self, pieces: Iterable[bytes]) -> None:
-        """Play the caller's audio, whatever the agent is doing."""
+    async def send(self, pieces: Iterable[bytes]) -> bool:
+        """Play the caller's audio, whatever the agent is doing. False if the call ended first."""
         size, pending = len(self._silence), b""
         for piece in pieces:
             pending += piece
             whole = len(pending) - len(pending) % size
             for offset in range(0, whole, size):
                 if self.call.ended:
-                    return
+                    return False
                 await self.step(pending[offset : offset + size])
             pending = pending[whole:]
         if pending:
             await self.step(pending.ljust(size, b"\0"))
+        return True
 
     async def wait(self, seconds: float) -> None:
         await self.send(itertools.repeat(self._silence, round(seconds / FRAME_S)))
