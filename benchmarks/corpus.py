@@ -70,7 +70,7 @@ class Hearing:
 
         with ThreadPoolExecutor(1) as thread:
             listener = Listener(
-                vosk, thread, PHONE_BAND, Pacing(), is_echo=lambda _: False, on_start=lambda: expect, on_end=on_end
+                vosk, thread, PHONE_BAND, Pacing(), judge=lambda _: "caller", on_start=lambda: expect, on_end=on_end
             )
             size = size_of(FRAME_S, PHONE_BAND)
             for offset in range(0, len(pcm), size):

@@ -174,6 +174,21 @@ def test_unbroken_speech_is_cut_into_turns_in_bounded_memory(dial):
     assert peak < 30e6
 
 
+def test_music_holds_a_reply_up_only_briefly_and_the_caller_is_heard_above_it(dial):
+    call, random = dial(SCRIPTED, phone=True), np.random.default_rng(0)
+    time = np.arange(call.rate * 40) / call.rate
+    notes = [np.cumsum(np.repeat(220 * 2 ** (random.integers(0, 18, 100) / 12), 3200)) / call.rate for _ in range(4)]
+    music = 150 * sum(np.sin(2 * np.pi * phase) for phase in notes) * np.exp(-4 * (time % 0.4))
+    call.type("speech", wait=False)
+    call.wait(2)
+    call.send(to_pcm(music[: 28 * call.rate]))
+    assert (call.audible, longest_silence(call.agent_audio, call.rate) < 4) == (LONG_PROMPT, True)
+    speech = 2 * to_samples(pcm_of("question", call.rate))
+    music[29 * call.rate :][: len(speech)] += speech
+    call.send(to_pcm(music[28 * call.rate : 34 * call.rate]))
+    assert call.turns[-1].transcript != "speech"
+
+
 def test_a_goodbye_is_heard_whole_even_if_the_caller_speaks(dial):
     call = dial(SCRIPTED)
     call.type("bye", wait=False)

@@ -72,7 +72,7 @@ class Call:
             parts.decoding,
             line.rate,
             agent.pacing,
-            is_echo=lambda level: echo.is_echo(level, clock.time()),
+            judge=lambda level: echo.judge(level, clock.time()),
             on_start=self._speech_started,
             on_end=self._tell,
         )

@@ -14,7 +14,8 @@ from ringfence.actions import Expect
 from ringfence.tasks import Tasks
 
 from .audio.activity import VoiceActivity
-from .audio.pcm import FRAME_S, size_of
+from .audio.echo import Verdict
+from .audio.pcm import FRAME_S, size_of, to_pcm, to_samples
 from .conversation.events import SpeechEnded
 from .speech.protocols import Recognizer
 from .transcriber import Reading, Transcriber
@@ -26,6 +27,8 @@ READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while 
 READ_LATE_FRAMES = 18
 READ_AFTER_FRAMES_IN_NOISE = 18  # noise hides soft sounds, so short pauses there are not real
 BATCH_FRAMES = 10
+WORDS_DUE_FRAMES = 100  # sound that runs this long with no words is music or machinery
+ECHO_GAIN = 0.03
 NOISY_ABOVE_DB = 44.0
 
 
@@ -39,6 +42,7 @@ class _Utterance:
     silent: int = 0
     pauses: int = 0
     put_off: bool = False
+    is_background: bool = False
     reading: Reading | None = None  # of the present pause
     held: deque[bytes] = field(
         default_factory=lambda: deque(maxlen=READ_LATE_FRAMES - READ_AFTER_FRAMES + ONSET_FRAMES)
@@ -53,7 +57,7 @@ class Listener:
         rate: int,
         pacing: Pacing,
         *,
-        is_echo: Callable[[float], bool],
+        judge: Callable[[float], Verdict],
         on_start: Callable[[], Expect],
         on_end: Callable[[SpeechEnded], None],
     ) -> None:
@@ -62,7 +66,7 @@ class Listener:
         self._transcriber = Transcriber(recognizer, rate)
         self._threads = threads
         self._pacing = pacing
-        self._is_echo, self._on_start, self._on_end = is_echo, on_start, on_end
+        self._judge, self._on_start, self._on_end = judge, on_start, on_end
         self._frame_size = size_of(FRAME_S, rate)
         self._activity = VoiceActivity(rate)
         self._partial = b""
@@ -84,7 +88,10 @@ class Listener:
         for offset in range(0, whole, size):
             frame = pcm[offset : offset + size]
             level = self._activity.level(frame)
-            self._step(frame, self._activity.is_speech(0.0 if self._is_echo(level) else level))
+            verdict = self._judge(level)
+            if verdict == "echo" and not self._utterance:  # or the agent's last word would open the caller's turn
+                frame = to_pcm(to_samples(frame) * ECHO_GAIN)
+            self._step(frame, self._activity.is_speech(level if verdict == "caller" else 0.0))
 
     def skip(self, seconds: float) -> None:
         """Count time in which the line sent nothing as silence."""
@@ -105,6 +112,8 @@ class Listener:
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1
+        if utterance.frames % WORDS_DUE_FRAMES == 0 and utterance.silent < utterance.read_after:
+            self.work.start(self._look_for_words(utterance))
         if utterance.silent >= utterance.read_after:  # paused: nothing is decoded unless speech comes back
             utterance.held.append(frame)
             utterance.silent += 1
@@ -127,6 +136,11 @@ class Listener:
                 if paused
                 else self._run(partial(self._transcriber.feed, pcm))
             )
+
+    async def _look_for_words(self, utterance: _Utterance) -> None:
+        if await self._run(self._transcriber.is_wordless):
+            utterance.is_background = True
+            self._activity.ignore_present_sound()
 
     def _too_long(self, utterance: _Utterance) -> bool:
         return utterance.frames * FRAME_S >= self._pacing.max_turn
@@ -164,7 +178,8 @@ class Listener:
             self._utterance = None
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
-            self._on_end(SpeechEnded(reading.sound, reading.text, reading.input, silence, cut_off))
+            sound = "noise" if utterance.is_background and reading.sound == "unclear" else reading.sound
+            self._on_end(SpeechEnded(sound, reading.text, reading.input, silence, cut_off))
 
     async def close(self) -> None:
         self._utterance, self._closed = None, True

@@ -12,7 +12,7 @@ from .audio.denoise import Denoiser
 from .audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
 from .audio.prosody import Contour, contour_of
 from .conversation.endpointing import DOUBTFUL_S, Pause, classify, may_end_quickly, patience
-from .conversation.english import PLAIN_ANSWERS
+from .conversation.english import NOISE_WORDS, PLAIN_ANSWERS
 from .conversation.events import Sound
 from .speech.numbers import with_figures
 from .speech.protocols import Recognition, Recognizer
@@ -65,6 +65,13 @@ class Transcriber:
             if self._recognition:
                 samples = self._resample(to_samples(pcm), last)
                 self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
+
+    def is_wordless(self) -> bool:
+        """True only if the recognizer can tell, without a pause, that it has heard no words."""
+        with self._surviving_errors():
+            if (peek := getattr(self._recognition, "words_so_far", None)) and (text := peek()) is not None:
+                return (NOISE_WORDS if self._recognizer.language == "en" else frozenset()).issuperset(text.split())
+        return False
 
     def read_early(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading | None:
         """At the start of a pause. None if the caller will probably go on, since reading costs the context."""

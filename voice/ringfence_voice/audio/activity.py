@@ -16,6 +16,7 @@ QUIETEST_SPEECH_DB = 31.0  # levels are dB above one sample step; speech on a ph
 SPEECH_RANGE_DB = 32.0  # further below the caller's loudest is breath and room
 SIBILANT_BOOST = 3.0  # a phone line leaves little of an "s", and that little is in the top bands
 FLOOR_TO_MEAN = 1.8
+BACKGROUND_GONE_DB = 14.0
 PEAK_DECAY_DB = 0.06
 NOISE_BLOCK_FRAMES, NOISE_BLOCKS = 15, 5  # the noise is the quietest moment of the last 1.5 s
 
@@ -33,7 +34,8 @@ class VoiceActivity:
         self._noise: list[float] = []
         self._blocks: deque[list[float]] = deque(maxlen=NOISE_BLOCKS)
         self._frames = 0
-        self.peak_db = 0.0
+        self.peak_db = self._background_db = 0.0
+        self._recent: deque[float] = deque(maxlen=100)
 
     @property
     def noise_db(self) -> float:
@@ -60,7 +62,14 @@ class VoiceActivity:
 
     def is_speech(self, level: float) -> bool:
         self.peak_db = max(self.peak_db - PEAK_DECAY_DB, level)
-        return level > max(QUIETEST_SPEECH_DB, self.peak_db - SPEECH_RANGE_DB)
+        self._recent.append(level)
+        if self._background_db and max(self._recent) < self._background_db - BACKGROUND_GONE_DB:
+            self._background_db = 0.0
+        return level > max(QUIETEST_SPEECH_DB, self.peak_db - SPEECH_RANGE_DB, self._background_db)
+
+    def ignore_present_sound(self) -> None:
+        """Until it stops, only something louder is speech."""
+        self._background_db = max(self._recent) + 3
 
     def _track_noise(self, powers: list[float]) -> None:
         # It falls quickly, so that the short gaps in fluent speech still show the noise.

@@ -5,17 +5,20 @@ by assuming a bad line, and lowers that as soon as its first words fail to come 
 """
 
 from collections import deque
+from typing import Literal
 
 import numpy as np
 
 from .activity import decibels
 from .pcm import FRAME_S, size_of, to_samples
 
-MAX_DELAY_FRAMES = 28
+MAX_DELAY_FRAMES = 42
 PROBE_FRAMES = 8
 WORST_COUPLING_DB = -14.0
+FAINTEST_COUPLING_DB = -35.0
 MARGIN_DB = 4.0
 LOUD_DB = 60.0
+Verdict = Literal["caller", "doubtful", "echo"]
 
 
 class EchoGate:
@@ -25,6 +28,7 @@ class EchoGate:
         self._last_played = -MAX_DELAY_FRAMES * 10
         self._heard: deque[float] = deque(maxlen=MAX_DELAY_FRAMES + PROBE_FRAMES)
         self._coupling = WORST_COUPLING_DB
+        self._has_echo = False  # measured, not assumed
 
     def played(self, pcm: bytes, starts_at: float) -> None:
         first = round(starts_at / FRAME_S)
@@ -41,7 +45,12 @@ class EchoGate:
         self._last_played = min(self._last_played, round(now / FRAME_S) + 1)
         self._played = {index: level for index, level in self._played.items() if index <= self._last_played}
 
-    def is_echo(self, level: float, now: float) -> bool:
+    def judge(self, level: float, now: float) -> Verdict:
+        if not self._could_be_echo(level, now):
+            return "caller"
+        return "echo" if self._has_echo else "doubtful"
+
+    def _could_be_echo(self, level: float, now: float) -> bool:
         index = round(now / FRAME_S)
         if index > self._last_played + MAX_DELAY_FRAMES + PROBE_FRAMES:
             return False
@@ -52,4 +61,5 @@ class EchoGate:
         # By now, any echo of the oldest of these frames has arrived.
         if (probe := max(recent[:PROBE_FRAMES])) > LOUD_DB:
             self._coupling = min(self._coupling, max(self._heard) - probe)
+            self._has_echo = self._coupling > FAINTEST_COUPLING_DB
         return level < max(recent) + self._coupling + MARGIN_DB

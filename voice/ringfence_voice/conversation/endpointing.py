@@ -24,7 +24,8 @@ ONE_WORD_FRAMES = 80  # with the silence on each side
 NOISY_BELOW_DB = 26.0
 NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
 UNCLEAR_BELOW = 0.4
-HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB = -20, -14
+# The less there is to show for words, the less hum-like a sound need be to count as one.
+HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB, MURMUR_BELOW_DB = -20, -14, -8
 MURMUR_BELOW = 0.6
 SHORTEST_UNCLEAR_S = 0.5
 
@@ -61,7 +62,7 @@ def classify(pause: Pause) -> Sound:
     if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
         return "assent"
     is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
-    return "assent" if is_murmur else "words"
+    return "assent" if is_murmur and pause.contour.widest_db < MURMUR_BELOW_DB else "words"
 
 
 def may_end_quickly(contour: Contour, expect: Expect) -> bool:
@@ -99,8 +100,7 @@ def patience_from_words(pause: Pause) -> float | None:
         return UNFINISHED_S  # the last word may be a digit, misheard
     if words[-1] in english.DANGLING or words[-1] in english.LETTERS or len(words[-1]) == 1:
         return UNFINISHED_S
-    letters = [len(word) == 1 or word in english.LIKE_LETTERS for word in words[-3:]]
-    if sum(letters) >= 2 and any(len(word) == 1 and word not in "ai" for word in words[-3:]):
+    if any(word in english.SPELLING or (len(word) == 1 and word.isalpha() and word not in "ai") for word in words[-5:]):
         return UNFINISHED_S
     if words[-1] in english.DOUBTFUL or any(word.isdigit() for word in words[-2:]):  # "a 50 dollar…"
         return DOUBTFUL_S

@@ -15,7 +15,7 @@ DANGLING = FILLERS | frozenset(
 )
 # What a recognizer writes for letters that are being spelt out.
 LETTERS = frozenset("aitch bee cue dee eff el em en ess ex gee jay kay pee vee zed zee".split())
-LIKE_LETTERS = LETTERS | frozenset("and are be eye in oh sea see tea why you".split())
+SPELLING = frozenset(("spell", "spelled", "spelling", "spelt"))
 # A sentence can end on these, but more often goes on.
 DOUBTFUL = frozenset(
     """about add also am another any are as at be been between big bit by can could did different do does double each

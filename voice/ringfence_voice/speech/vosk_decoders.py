@@ -35,6 +35,9 @@ class Decoder:
         self.seconds += seconds_in(len(pcm), WIDEBAND)
         self._kaldi.AcceptWaveform(pcm)
 
+    def partial(self) -> str:
+        return str(json.loads(self._kaldi.PartialResult())["partial"])
+
     def finish_stretch(self, offset: float = 0.0) -> list[Word]:
         """The words since the last time, with their times counted from `offset`."""
         self.feed(LOOKAHEAD)

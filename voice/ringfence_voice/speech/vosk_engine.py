@@ -126,6 +126,9 @@ class VoskRecognition:
         confidence = fmean(word.confidence for word in words) if words else 0.0
         return Transcript(" ".join(w.text for w in words), confidence, " ".join(w.text for w in self._words))
 
+    def words_so_far(self) -> str | None:
+        return " ".join([*(word.text for word in self._words), self._decoder.partial()]) if self._decoder else None
+
     def next_utterance(self) -> None:
         self._pcm, self._words = bytearray(), []
         self._stretch_start = self._decoded = 0
