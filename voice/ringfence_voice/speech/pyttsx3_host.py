@@ -22,6 +22,7 @@ def start_engine(voice: str, language: str) -> Any:
     import pyttsx3
 
     engine = pyttsx3.init()
+    engine.proxy.setBusy(False)  # so that settings apply now, and not in a race with the first sentence
     engine.setProperty("rate", 175)
     if wanted := voice or (language if language != "en" else ""):
         names = {
@@ -35,6 +36,13 @@ def start_engine(voice: str, language: str) -> Any:
     return engine
 
 
+def wait_for_espeak() -> None:
+    """runAndWait begins by cancelling whatever espeak is still doing, be it a sentence or a setting."""
+    espeak = sys.modules.get("pyttsx3.drivers._espeak")
+    while espeak and espeak.IsPlaying():
+        time.sleep(0.001)
+
+
 def main(path: str, voice: str, language: str) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # pyttsx3 prints a line for each file
@@ -43,7 +51,6 @@ def main(path: str, voice: str, language: str) -> None:
     except Exception as error:
         print(json.dumps(str(error)), file=answers)
         return
-    espeak = sys.modules.get("pyttsx3.drivers._espeak")
     finished = threading.Event()
 
     def answer(problem: str | None) -> None:
@@ -55,13 +62,11 @@ def main(path: str, voice: str, language: str) -> None:
     engine.connect("finished-utterance", lambda completed, **_: answer(None if completed else "it was cut short"))
     engine.connect("error", lambda exception, **_: answer(type(exception).__name__))
     for line in sys.stdin:
+        wait_for_espeak()
         finished.clear()
         engine.save_to_file(json.loads(line), path)
         engine.runAndWait()
-        # runAndWait can return while espeak is still at work, and the next one would then cancel it.
         finished.wait(GIVE_UP_S)
-        while espeak and espeak.IsPlaying():
-            time.sleep(0.001)
 
 
 if __name__ == "__main__":
