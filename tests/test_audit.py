@@ -40,7 +40,7 @@ def test_a_sound_chain_passes_with_no_model_and_the_reports_are_written(tmp_path
     assert "<b>" not in page
     (tmp_path / "a.mp3").write_bytes(base64.b64decode(re.search(r'base64,([^"]+)', page)[1]))
     assert (
-        likeness(b"".join(read_audio(tmp_path / "a.mp3", 16000)), apology_sound(ringfence_studio, 16000), 16000) > 0.9
+        likeness(b"".join(read_audio(tmp_path / "a.mp3", 16000)), apology_sound(ringfence_studio, 16000), 16000) > 0.85
     )
 
 

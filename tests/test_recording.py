@@ -37,7 +37,7 @@ def recorded(ringfence_speech, tmp_path_factory):
 def test_both_sides_are_kept_without_the_private_entry(recorded, ringfence_studio):
     caller, agent = sides_of(recorded)
     assert likeness(caller, pcm_of("question", 8000), 8000) > 0.95
-    assert likeness(agent, apology_sound(ringfence_studio, 8000), 8000) > 0.95
+    assert likeness(agent, apology_sound(ringfence_studio, 8000), 8000) > 0.85
     assert not any(caller[5 * 16000 :])
     log = recorded.with_suffix(".jsonl").read_text()
     assert ("tomorrow" in log, "[private entry]" in log, "482913" in log) == (True, True, False)

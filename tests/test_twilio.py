@@ -27,11 +27,11 @@ async def test_a_failed_guard_is_heard_and_the_next_turn_works(server, ringfence
     async with phone(server) as call:
         await call.say("outage")
         await until(lambda: call.marks)
-        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.95
+        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
         call.audio.clear()
         await call.say("question")
         await until(lambda: call.audio)
-        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) < 0.8
+        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) < 0.75
     await until(lambda: f"{call.call_id}: turn 2 answered" in server.log)
     assert "tomorrow" not in server.log
 

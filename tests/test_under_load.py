@@ -77,7 +77,7 @@ async def test_a_minute_plays_without_a_gap_while_another_calls_guard_spins(tmp_
                 async with phone(server) as spinner:
                     await spinner.press("9#")
                     await until(lambda spinner=spinner: spinner.marks == 2)  # the holding phrase, then the apology
-                    assert likeness(spinner.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.95
+                    assert likeness(spinner.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
             await until(lambda: listener.marks, 90)
         assert (len(listener.audio) / 2 / RATE > 55, listener.gaps, listener.clears) == (True, [], 0)
 

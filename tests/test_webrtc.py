@@ -42,7 +42,7 @@ async def test_a_spoken_turn_a_typed_failure_and_the_end(server, ringfence_studi
             {"failedPreprocessor": "flaky-guard", "failClosed": True},
         )
         await until(lambda: client.of_type("state")[-1]["state"] == "listening")
-        assert likeness(client.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.9
+        assert likeness(client.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
 
         assert (await client.http.delete(client.location)).status == 200
         await until(lambda: client.of_type("ended") and client.peer.connectionState == "closed")

@@ -19,10 +19,10 @@ UNFINISHED_S = 1.04
 MID_NUMBER_S = 1.4
 PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
 MORE_DIGITS_DUE_S = 2.5
-BY_FINALITY = ((0.45, 0.68, 0.71), (DOUBTFUL_S, 0.44, 0.2))
+BY_FINALITY = ((0.5, 0.76, 0.78), (DOUBTFUL_S, 0.44, 0.2))
 ONE_WORD_FRAMES = 80  # with the silence on each side
-NOISY_BELOW_DB = 26.0
-NOISE_ALLOWANCE_S = 0.3  # noise hides the soft ends of words, so pauses seem longer than they are
+# Noise hides the soft ends of words, so pauses seem longer than they are.
+BY_SIGNAL_TO_NOISE = ((22, 33, 40), (0.3, 0.1, 0.0))
 UNCLEAR_BELOW = 0.4
 # The less there is to show for words, the less hum-like a sound need be to count as one.
 HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB, MURMUR_BELOW_DB = -20, -14, -8
@@ -73,7 +73,7 @@ def may_end_quickly(contour: Contour, expect: Expect) -> bool:
 def patience(pause: Pause) -> float:
     """Seconds of silence that end the turn."""
     seconds = patience_from_words(pause) or patience_from_finality(finality(pause.contour))
-    return seconds + NOISE_ALLOWANCE_S * (pause.signal_to_noise_db < NOISY_BELOW_DB)
+    return seconds + float(np.interp(pause.signal_to_noise_db, *BY_SIGNAL_TO_NOISE))
 
 
 def patience_from_finality(chance: float) -> float:

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 import vosk
 
-from ..audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, to_pcm
+from ..audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, to_pcm, to_samples
 from .second_pass import Word
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
 # The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
 _hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
 LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
+_DITHER = np.random.default_rng(1).normal(0, 1, WIDEBAND).round()  # digital silence would confuse the network
 
 
 class Decoder:
@@ -33,7 +34,8 @@ class Decoder:
 
     def feed(self, pcm: bytes) -> None:
         self.seconds += seconds_in(len(pcm), WIDEBAND)
-        self._kaldi.AcceptWaveform(pcm)
+        samples = to_samples(pcm)
+        self._kaldi.AcceptWaveform(to_pcm(samples + np.resize(_DITHER, len(samples))))
 
     def partial(self) -> str:
         return str(json.loads(self._kaldi.PartialResult())["partial"])

@@ -24,8 +24,10 @@ DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 ONLY_IN_ENGLISH = ("eighteen", "although", "wouldn't", "thursday", "daughter", "bought", "themselves", "neither")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
-# Models keep 200 hypotheses alive even where the beam rules them out, which costs a quarter of the time.
-SEARCH_SETTINGS = b"\n--min-active=50\n"
+SETTINGS = {
+    "conf/model.conf": b"\n--min-active=50\n",  # keeping 200 hypotheses that the beam rules out costs a quarter more
+    "conf/mfcc.conf": b"\n--dither=0\n",  # its own is random, so one recording could give two transcripts
+}
 LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
@@ -67,15 +69,18 @@ class Vosk:
 
 
 def _load(folder: Path) -> Any:
-    """Vosk takes search settings only from the model's folder, so load it through a copy made of links."""
-    settings = folder / "conf/model.conf"
-    if not settings.is_file():
+    """Vosk takes settings only from the model's folder, so load it through a copy made of links."""
+    settings = {folder / name: extra for name, extra in SETTINGS.items()}
+    if not all(path.is_file() for path in settings):
         return vosk.Model(str(folder))
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "conf").mkdir()
-        for part in {*folder.iterdir(), *settings.parent.iterdir()} - {settings.parent, settings}:
-            (name / part.relative_to(folder)).symlink_to(part.resolve())
-        (Path(name) / "conf/model.conf").write_bytes(settings.read_bytes() + SEARCH_SETTINGS)
+        for part in {*folder.iterdir(), *(folder / "conf").iterdir()} - {folder / "conf"}:
+            copy = name / part.relative_to(folder)
+            if part in settings:
+                copy.write_bytes(part.read_bytes() + settings[part])
+            else:
+                copy.symlink_to(part.resolve())
         return vosk.Model(name)
 
 
