@@ -20,7 +20,7 @@ def seconds_of_sound(page):
 
 
 def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_studio):
-    with chromium(microphone_file(tmp_path, 3, "question", 8, "outage", 30)) as page:
+    with chromium(microphone_file(tmp_path, 3, "question", 30)) as page:
         page.goto(server.url)
         page.get_by_role("button", name="Call").click()
         expect(page.get_by_role("status")).to_have_text("Listening")
@@ -32,6 +32,7 @@ def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_stud
         expect(log).to_contain_text("tomorrow")
         expect(log).to_contain_text("Your case is open")
         assert 1.5 < seconds_of_sound(page) < 4
+        send(page, "outage")
         expect(log).to_contain_text(f"Guard flaky-guard failed. The model was not asked.{APOLOGY}")
         # The browser's jitter buffer stretches sound, so only its length is compared here.
         apology = len(apology_sound(ringfence_studio, RATE)) / 2 / RATE

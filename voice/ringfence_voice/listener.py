@@ -91,7 +91,9 @@ class Listener:
             verdict = self._judge(level)
             if verdict == "echo" and not self._utterance:  # or the agent's last word would open the caller's turn
                 frame = to_pcm(to_samples(frame) * ECHO_GAIN)
-            self._step(frame, self._activity.is_speech(level if verdict == "caller" else 0.0))
+            # Echo that is only assumed may keep an utterance from starting, but must not cut one short.
+            counts = verdict == "caller" or (verdict == "doubtful" and self.active)
+            self._step(frame, self._activity.is_speech(level if counts else 0.0))
 
     def skip(self, seconds: float) -> None:
         """Count time in which the line sent nothing as silence."""

@@ -15,6 +15,7 @@ from ..testing.load import as_phone_speech, run_load, stand_in_model
 from . import finish_loading
 from .options import read_settings
 
+ALONE_LONGER = 3  # one caller needs longer to take enough turns for a median
 FIRST_CROWD = 8
 CLOSE_ENOUGH = 1.2
 
@@ -32,7 +33,7 @@ async def run(args: argparse.Namespace) -> int:
         held, too_many, calls = 0, args.max_calls + 1, 1
         while held < calls < too_many:
             cpu, began = time.process_time(), time.monotonic()
-            tally = await run_load(engine, clips, calls, args.seconds)
+            tally = await run_load(engine, clips, calls, args.seconds * (ALONE_LONGER if calls == 1 else 1))
             p50, p95 = tally.percentile_ms(50), tally.percentile_ms(95)
             row = {"calls": calls, "turns": len(tally.waits), "p50_ms": p50, "p95_ms": p95}
             row |= {"lost": tally.lost, "failed": tally.failed, "dropouts": tally.dropouts}

@@ -9,7 +9,8 @@ DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 SCALES = ("hundred", "thousand", "million", "billion")
-NUMBER_WORDS = frozenset((*DIGITS, *TEENS, *TENS, *SCALES))
+AMOUNTS = frozenset((*TEENS, *TENS, *SCALES))
+NUMBER_WORDS = AMOUNTS.union(DIGITS)
 ZEROS = {"oh": "zero", "o": "zero"}
 HOMOPHONES = ZEROS | {"for": "four", "fore": "four", "to": "two", "too": "two", "won": "one", "ate": "eight"}
 REPEATS = {"double": 2, "triple": 3}
@@ -61,7 +62,12 @@ def _mend(run: list[str], before: str, after: str, expecting_digits: bool) -> li
         and (alone or after in UNITS or before in INTRODUCERS - {"is", "was", "order", "it's"})
     ):
         return [str(DIGITS.index(words[0]))]
-    dictated = real >= 3 or (real >= 1 and len(words) >= 4) or (expecting_digits and (alone or len(words) >= 3))
+    stands_apart = not after and (not before or before in INTRODUCERS)
+    dictated = (
+        real >= 3
+        or (real > 0 and len(words) >= 4 and stands_apart)
+        or (expecting_digits and (alone or len(words) >= 3))
+    )
     mended: list[str] = []
     repeat = 1
     for index, word in enumerate(words):
@@ -78,12 +84,22 @@ def _mend(run: list[str], before: str, after: str, expecting_digits: bool) -> li
                 is_digit = dictated and (not before or before in INTRODUCERS or word not in ("for", "to") or index > 0)
             elif closes:
                 is_digit = dictated and (not after or bool(later) or word not in ("for", "to"))
-            else:  # "send fifty to one two three four" has two numbers
-                is_digit = dictated and (alone or earlier[-1] not in (*TEENS, *TENS, *SCALES) or len(earlier) > 2)
+            else:
+                is_digit = dictated and (
+                    expecting_digits or word not in ("for", "to") or not _links_amounts(words, index, alone)
+                )
             word = HOMOPHONES[word] if is_digit else word
         mended += [word if word != words[index] else run[index]] * repeat
         repeat = 1
     return mended
+
+
+def _links_amounts(words: list[str], index: int, alone: bool) -> bool:
+    """As in "twenty five to thirty" and "send fifty to one two three four"."""
+    if not AMOUNTS.intersection(words):
+        return False
+    opens_with_amount = index <= 2 and words[0] in AMOUNTS and not alone
+    return opens_with_amount or sum(word in DIGITS for word in words) < 3 or not set(SCALES).isdisjoint(words[:index])
 
 
 def _join_groups(text: str, expecting_digits: bool) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from .numbers import DIGITS, HOMOPHONES, INTRODUCERS, NUMBER_WORDS, REPEATS, TEENS, TENS
+from .numbers import AMOUNTS, DIGITS, HOMOPHONES, INTRODUCERS, NUMBER_WORDS, REPEATS, TEENS, TENS
 
 UNKNOWN = "[unk]"
 _DIGITS = (*DIGITS, "oh")
@@ -62,6 +62,8 @@ def _may_hide_digits(stretch: list[Word], expected: bool) -> bool:
         return False
     if expected:
         return alike > 0 or len(stretch) == 1
+    if 2 * sum(word.text in AMOUNTS for word in stretch) >= alike:
+        return False  # amounts, between which "to" and "for" are words
     numbers = sum(word.text in NUMBER_WORDS for word in stretch)
     return len(stretch) >= 4 and numbers > 0 and (alike * 5 >= len(stretch) * 2 or numbers >= 4)
 

@@ -1,6 +1,7 @@
 """Many callers at once, in real time, on lines with no network."""
 
 import asyncio
+import itertools
 import math
 import random
 from collections.abc import Callable
@@ -76,13 +77,14 @@ class _Caller:
         self.call.hear(frame)
 
     async def converse(self, clips: list[Samples], until: float) -> None:
+        sentences = itertools.cycle(random.sample(clips, len(clips)))
         while self._due < until and not self.call.ended:
             while self._due < self._dry_at + THINKING_S or not self.call.floor.at_rest:
                 if self.call.ended:
                     return
                 await self._send()
             # A new pace and new noise each time, since Vosk is quicker on sound that it has heard before.
-            speech = resample(random.choice(clips), round(self.rate * random.uniform(0.92, 1.08)), self.rate)
+            speech = resample(next(sentences), round(self.rate * random.uniform(0.92, 1.08)), self.rate)
             pcm = to_pcm(speech + np.random.default_rng().normal(0, 20, len(speech)))
             for offset in range(0, len(pcm), FRAME):
                 await self._send(pcm[offset : offset + FRAME].ljust(FRAME, b"\0"))
