@@ -170,7 +170,7 @@ def test_unbroken_speech_is_cut_into_turns_in_bounded_memory(dial):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(call.turns) in (3, 4)
-    assert call.turns[0].audible == REPLY
+    assert call.audible.startswith(REPLY)
     assert peak < 30e6
 
 

@@ -12,7 +12,7 @@ from .wire import Message
 from .worker import Worker
 
 log = logging.getLogger("ringfence")
-LOCATE_WAIT_S = 0.5
+LOCATE_WAIT_S = 4.0  # a spinning worker has the lowest priority, so on a busy machine it is slow to answer
 
 
 class Crew:
