@@ -53,7 +53,7 @@ def spread(seconds: list[float]) -> dict:
 
 async def chain(args: argparse.Namespace, folder: Path) -> None:
     for processors in (1, 3, 100):
-        async with aclosing(Runtime(write_agent(folder, processors - 1))) as runtime:
+        async with aclosing(Runtime.load(write_agent(folder, processors - 1))) as runtime:
             await runtime.start()
             session, times = runtime.session("voice"), []
             for _ in range(200):

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import sys
 import textwrap
 from contextlib import AsyncExitStack, aclosing
 
@@ -8,6 +9,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import settings
 
+from postgres import Postgres
 from ringfence.runtime import Runtime
 from ringfence_voice.speech.downloads import cache_folder
 from stand_in_model import StandInModel
@@ -30,12 +32,18 @@ def pytest_configure(config):
         )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def store_outside_the_project(tmp_path_factory):
+    os.environ["RINGFENCE_STORE"] = str(tmp_path_factory.mktemp("store") / "store.db")
+
+
 @pytest.fixture
 def write_agent(tmp_path):
     """Saves source code as an agent file, with the usual imports, and returns its name."""
 
     def write(source):
         path = tmp_path / "app.py"
+        sys.modules.pop("ringfence_app_app", None)
         path.write_text("import asyncio, os, re, time\nfrom ringfence import *\n" + textwrap.dedent(source))
         return f"{path}:agent"
 
@@ -48,9 +56,11 @@ async def open_session(write_agent):
     runtimes = {}
     async with AsyncExitStack() as stack:
 
-        async def open_one(source, channel="voice", party=None):
+        async def open_one(source, channel="voice", party=None, store_url=None):
             if source not in runtimes:
-                runtimes[source] = await stack.enter_async_context(aclosing(Runtime(write_agent(source))))
+                runtimes[source] = await stack.enter_async_context(
+                    aclosing(Runtime.load(write_agent(source), store_url))
+                )
                 await runtimes[source].start()
             session = runtimes[source].session(channel, party)
             stack.push_async_callback(session.close)
@@ -60,6 +70,28 @@ async def open_session(write_agent):
         yield open_one
     await asyncio.sleep(0.01)
     assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+@pytest.fixture
+def fresh_imports(tmp_path, monkeypatch):
+    """Forgets the modules that the test imports from its folder."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(vars(module).get("__spec__")):
+            del sys.modules[name]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, tmp_path):
+    is_file = request.param == "sqlite"
+    return str(tmp_path / "store.db") if is_file else request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture

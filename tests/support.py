@@ -1,7 +1,10 @@
 import asyncio
+import contextlib
 import os
+import random
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -75,8 +78,18 @@ def ringfence(*arguments, cwd=None, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, cwd=cwd, timeout=120)
 
 
+def free_port():
+    """Free for both TCP and UDP, and below the range from which the system hands ports out."""
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000, 2)
+        with contextlib.suppress(OSError), socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+            for each in (tcp, udp):
+                each.bind(("127.0.0.1", port))
+            return port
+
+
 def system_program(*names):
-    if found := next(filter(None, map(shutil.which, names)), None):
+    if found := next(filter(None, map(shutil.which, [*names, f"/usr/sbin/{names[0]}"])), None):
         return found
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 

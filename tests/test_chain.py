@@ -144,7 +144,7 @@ agent = Agent(model=model, post_processors=[
 async def test_deadlines(open_session):
     agent = (await open_session(FAULTY)).runtime.agent
     own, default = agent.pre_processors
-    assert [agent.deadline("voice", own), agent.deadline("voice", default), agent.deadline("web", default)] == [
+    assert [agent.deadline("voice", own.timeout), agent.deadline("voice", default.timeout), agent.deadline("web")] == [
         1,
         5,
         180,

@@ -2,7 +2,7 @@ import pytest
 
 from ringfence import Block, Proceed, TextMessage, User
 from ringfence.guards import block_list, redact_card_numbers, redact_reply
-from ringfence.session import Party
+from ringfence.party import Party
 from support import take_turn
 
 ANYONE = User("someone")

@@ -3,12 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .context import VOICE, Call, check_phone_number
 from .models import Model
-from .processors import PostProcessor, PreProcessor, Processor, check_seconds
+from .party import check_name
+from .processors import PostProcessor, PreProcessor, check_seconds
 from .tools import Tool
+
+if TYPE_CHECKING:
+    from .messages import ChatMessage
+    from .text import Reply
 
 VOICE_TIMEOUT_S = 5.0
 TEXT_TIMEOUT_S = 180.0
@@ -50,7 +55,7 @@ class Pacing:
                 check_seconds(name, seconds)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Agent:
     name: str = "agent"
     model: Model
@@ -65,12 +70,16 @@ class Agent:
     timeout: float | None = None  # for each processor and hook: 5 s on voice and 180 s on text by default
     model_timeout: float = 10.0  # for the model's first words, and for each silence after them
     max_history_chars: int = 16_000
+    retention_days: float | None = 30  # for the log of turns; None keeps it for ever
     phrases: Phrases = field(default_factory=Phrases)
     pacing: Pacing = field(default_factory=Pacing)
 
     def __post_init__(self) -> None:
         if not callable(self.model):
             raise TypeError("Agent requires a callable as `model`, such as OpenAIModel(...) or a function.")
+        check_name("An agent's name", self.name)
+        if self.retention_days is not None and not self.retention_days > 0:
+            raise ValueError("`retention_days` must be above 0, or None.")
         check_seconds("timeout", self.timeout)
         check_seconds("model_timeout", self.model_timeout)
         if self.transfer_to is not None:
@@ -84,8 +93,20 @@ class Agent:
         self.post_processors.sort(key=lambda processor: processor.priority)
         self.tools_by_name = {tool.name: tool for tool in tools}
 
-    def deadline(self, channel: str, processor: Processor | None = None) -> float:
-        own = processor.timeout if processor else None
+    async def invoke(
+        self,
+        message: "str | Sequence[ChatMessage | dict[str, str]]",
+        *,
+        user_id: str | None = None,
+        channel: str = "api",
+        thread: str = "",
+    ) -> "Reply":
+        """Take one turn on a text channel, from your own program."""
+        from .embedding import invoke
+
+        return await invoke(self, message, user_id, channel, thread)
+
+    def deadline(self, channel: str, own: float | None = None) -> float:
         return own or self.timeout or (VOICE_TIMEOUT_S if channel == VOICE else TEXT_TIMEOUT_S)
 
 

@@ -1,30 +1,19 @@
-"""Who is calling, and the handle through which user code steers the call."""
+"""The handle through which user code steers the call."""
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .actions import Action, EnterPrivately, Expect, HangUp, Say, Transfer
-from .errors import RingfenceError
+from .scope import current_scope
 
 VOICE = "voice"
 MAX_DIGITS = 64
 MAX_CHOICES = 500
 RECENT_TURNS = 201
 PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{4,14}")
-
-
-@dataclass(frozen=True)
-class User:
-    """`id` is the caller's number, or the id in their call token, or else unique to this call."""
-
-    id: str
-    phone: str | None = None
-    recent_turns: Sequence[float] = field(default=(), repr=False)  # Unix times of their latest turns, this one included
 
 
 @dataclass(frozen=True)
@@ -88,20 +77,8 @@ def _check_count(count: int) -> int:
     return count
 
 
-_current: ContextVar[Call] = ContextVar("call")
-
-
 def current_call() -> Call:
     """The call that this processor, tool, hook or model is running for."""
-    if (call := _current.get(None)) is None:
-        raise RingfenceError("current_call() works only inside a processor, tool, hook or model that Ringfence runs")
+    call = current_scope("current_call()", needs_turn=True).call
+    assert call
     return call
-
-
-@contextmanager
-def inside(call: Call) -> Iterator[None]:
-    token = _current.set(call)
-    try:
-        yield
-    finally:
-        _current.reset(token)

@@ -11,6 +11,14 @@ class RingfenceError(Exception):
     """A problem that the operator can mend. The message names its cause."""
 
 
+class StoreError(RingfenceError):
+    """The database cannot be reached or written."""
+
+
+class StoreConflict(RingfenceError):
+    """Saving would overwrite a change that somebody else has made."""
+
+
 class Failure(Exception):
     """User code gave no usable result. `trace` says where it was."""
 

@@ -2,16 +2,17 @@
 
 import re
 import time
-import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
 
-from .context import RECENT_TURNS, User, current_call
+from .context import RECENT_TURNS, current_call
 from .errors import RingfenceError
 from .messages import ChatMessage, TextMessage, text_of
 from .processors import PostProcessor, PreProcessor, check_seconds
 from .results import Block, Proceed, Rewrite
+from .user import User
+from .words import plain_words
 
 _DIGIT_RUN = re.compile(r"\d(?:[\s.,*_\u2010-\u2015\u200b-]{0,5}\d){12,}")
 _CARD_LENGTHS = range(13, 20)
@@ -64,14 +65,14 @@ def block_list(
     **options: Any,
 ) -> PreProcessor:
     """Block turns that hold one of the phrases as whole words, and every turn from one of the callers."""
-    banned = {_plain_words(phrase) for phrase in _as_list("phrases", phrases)} - {()}
+    banned = {plain_words(phrase) for phrase in _as_list("phrases", phrases)} - {()}
     lengths = set(map(len, banned))
-    blocked_callers = {"".join(_plain_words(caller)) for caller in _as_list("callers", callers)}
+    blocked_callers = {"".join(plain_words(caller)) for caller in _as_list("callers", callers)}
 
     def execute(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
-        words = _plain_words(text_of(messages))
+        words = plain_words(text_of(messages))
         said = any(words[start : start + length] in banned for length in lengths for start in range(len(words)))
-        known = any("".join(_plain_words(name)) in blocked_callers for name in (user.id, user.phone) if name)
+        known = any("".join(plain_words(name)) in blocked_callers for name in (user.id, user.phone) if name)
         return Block(response) if said or known else Proceed()
 
     defaults: dict[str, Any] = {
@@ -110,12 +111,6 @@ def _as_list(name: str, values: Iterable[str]) -> list[str]:
     if isinstance(values, str):
         raise TypeError(f"`{name}` takes a list of strings, not one string.")
     return list(values)
-
-
-def _plain_words(text: str) -> tuple[str, ...]:
-    """Without case, accents, punctuation or invisible characters."""
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    return tuple(re.findall(r"[^\W_]+", "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))))
 
 
 def _was_spoken() -> bool:

@@ -27,6 +27,9 @@ class History:
         self._entries.append({"role": "user", "content": text_of(messages) if plain else list(map(_part, messages))})
         self._trim()
 
+    def recall(self, earlier: Conversation) -> None:
+        self._entries += ({"role": entry["role"], "content": entry["content"]} for entry in earlier)
+
     def add_heard(self, text: str) -> None:
         if self._entries and self._entries[-1]["role"] == "assistant":
             self._entries[-1]["content"] = f"{self._entries[-1]['content']} {text}"[-self._max_chars :]

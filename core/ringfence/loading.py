@@ -2,30 +2,76 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 import traceback
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 from .agent import Agent
 from .errors import RingfenceError
 
 
-def load_agent(reference: str) -> Agent:
+@dataclass(frozen=True)
+class Reference:
+    """Where `app.py:agent` or `package.module:agent` is, found without importing it."""
+
+    file: Path
+    root: Path  # the folder from which it is imported
+    module: str
+    from_root: str  # the reference, as it reads in that folder
+
+    @classmethod
+    def parse(cls, reference: str) -> Self:
+        source, name = _split(reference)
+        if _is_file(source):
+            file = _existing(source)
+            return cls(file, file.parent, file.stem, f"{file.name}:{name}")
+        _search_first(Path.cwd())
+        top, *rest = source.split(".")
+        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+        for place in (spec.submodule_search_locations or [str(spec.origin)]) if spec else ():
+            path = Path(place).parent.joinpath(top, *rest)
+            for file in (path / "__init__.py", path.with_suffix(".py")):
+                if file.is_file():
+                    return cls(file, Path(place).parent, source, f"{source}:{name}")
+        raise RingfenceError(f"Cannot import {source}: there is no such module. Name a file as app.py:agent.")
+
+    @property
+    def is_installed(self) -> bool:
+        return is_library(self.file)
+
+
+def is_library(path: Path) -> bool:
+    """Installed, as opposed to part of the user's project."""
+    own = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(Path(__file__).parent)
+    voice = getattr(sys.modules.get("ringfence_voice"), "__path__", [])
+    return bool(own) or any(map(path.is_relative_to, [*voice, Path(os.__file__).parent, Path(sys.prefix) / "bin"]))
+
+
+def reference_to(agent: Agent) -> str | None:
+    """Where an agent is a top-level variable. Modules finish importing in order, so its own comes first."""
+    modules = sorted(sys.modules.items(), key=lambda item: item[0] == "__main__")
+    for name, module in modules:
+        for variable, value in list(getattr(module, "__dict__", {}).items()):
+            if value is agent and (file := getattr(module, "__file__", None)) and Path(file).is_file():
+                return f"{file if name.startswith(('ringfence_app_', '__main__')) else name}:{variable}"
+    return None
+
+
+def load_agent(reference: str, root: Path | None = None) -> Agent:
     """Import `app.py:agent` or `package.module:agent`. The name may be left out if it is `agent`."""
-    agent: Agent = load_object(reference if ":" in reference else f"{reference}:agent", Agent)
+    agent: Agent = load_object(reference, Agent, root)
     return agent
 
 
-def load_object(reference: str, kind: type) -> Any:
-    source, name = reference.rsplit(":", 1)
-    is_file = source.endswith(".py") or "/" in source
-    if is_file and not Path(source).is_file():
-        nearby = ", ".join(sorted(path.name for path in Path(source).parent.glob("*.py"))[:20]) or "none"
-        raise RingfenceError(f"There is no file {source}. Python files in that folder: {nearby}.")
+def load_object(reference: str, kind: type, root: Path | None = None) -> Any:
+    source, name = _split(reference)
+    file = _existing(root / source if root else source) if _is_file(source) else None
     try:
-        module = _import_file(Path(source).resolve()) if is_file else _import_module(source)
+        module = _import_file(file) if file else _import_module(source, root or Path.cwd())
     except (Exception, SystemExit) as error:
         raise RingfenceError(f"Cannot import {source}:\n{_users_part_of(error)}") from None
     found = {
@@ -34,6 +80,22 @@ def load_object(reference: str, kind: type) -> Any:
     if name not in found:
         raise RingfenceError(f"{source} has no {kind.__name__} named {name!r}. It has: {', '.join(found) or 'none'}.")
     return found[name]
+
+
+def _split(reference: str) -> tuple[str, str]:
+    source, _, name = reference.rpartition(":")
+    return (source, name) if source else (reference, "agent")
+
+
+def _is_file(source: str) -> bool:
+    return source.endswith(".py") or "/" in source
+
+
+def _existing(source: str | Path) -> Path:
+    if not Path(source).is_file():
+        nearby = ", ".join(sorted(path.name for path in Path(source).parent.glob("*.py"))[:20]) or "none"
+        raise RingfenceError(f"There is no file {source}. Python files in that folder: {nearby}.")
+    return Path(source).resolve()
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -54,8 +116,8 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
-def _import_module(name: str) -> ModuleType:
-    _search_first(Path.cwd())
+def _import_module(name: str, root: Path) -> ModuleType:
+    _search_first(root)
     return importlib.import_module(name)
 
 

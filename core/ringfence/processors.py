@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .context import User
 from .messages import ChatMessage
+from .party import check_name
 from .results import PostProcessorResult, PreProcessorResult
+from .user import User
 
 PreHandler = Callable[[User, list[ChatMessage], str], PreProcessorResult | Awaitable[PreProcessorResult]]
 PostHandler = Callable[[User, Any, str, str], PostProcessorResult | Awaitable[PostProcessorResult]]
@@ -31,6 +32,7 @@ class Processor:
         kind = type(self).__name__
         if not isinstance(self.name, str) or not self.name.strip():
             raise ValueError(f"{kind} requires a non-empty `name` (used as the server-side identifier).")
+        check_name(f"A {kind}'s name", self.name)
         if not callable(self.execute):
             raise TypeError(f"{kind} {self.name!r} requires a function as `execute`.")
         if not isinstance(self.priority, int | float) or math.isnan(self.priority):

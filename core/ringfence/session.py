@@ -1,137 +1,124 @@
 """One conversation with one end user: the only place where a turn runs, for every channel."""
 
 import asyncio
+import contextlib
 import logging
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
-from uuid import uuid4
+from collections.abc import Callable
+from typing import Any
 
-from .actions import Action
-from .agent import TEXT_TIMEOUT_S, Agent
-from .chain import FAILED, postprocess, preprocess
-from .context import VOICE, Call, Input
+from .agent import Agent
+from .answering import Answerer
+from .chain import postprocess, preprocess
+from .context import VOICE, Input
+from .dispatch import Dispatcher
 from .errors import Failure
-from .history import History, tool_use
+from .history import History
 from .messages import TextMessage, text_of
-from .models import Conversation
-from .models.streaming import stream_reply
 from .tasks import Tasks
-from .tools import ToolCall
 from .turn import Turn
-from .workers.crew import Crew
+from .versions.lineup import POST, PRE, Lineup, Member
 
-T = TypeVar("T")
 log = logging.getLogger("ringfence")
-MAX_MODEL_ROUNDS = 8
 MAX_JOINED_CHARS = 4000
-ALREADY_RAN = (
-    "This ran before the caller interrupted, and was not run again. Repeat it only if they asked for it twice."
-)
-
-
-@dataclass(frozen=True)
-class Party:
-    """Who is on the other end, as far as the line can tell."""
-
-    call_id: str = field(default_factory=lambda: uuid4().hex)
-    caller: str | None = None
-    called: str | None = None
-    user_id: str | None = None
-
-    @property
-    def identity(self) -> str:
-        return self.user_id or self.caller or f"anonymous-{self.call_id}"
+STREAM_WAIT_S = 10.0  # for postprocessors, once a text channel has been shown the model's own words
 
 
 class Session:
     """Cancel a turn at any time. Its guards and tools still finish, and the next turn waits for them."""
 
-    def __init__(self, agent: Agent, crew: Crew, channel: str, party: Party, turn_times: deque[float]) -> None:
+    def __init__(
+        self, agent: Agent, jobs: Dispatcher, lineup: Callable[[], Lineup], on_turn: Callable[[Turn], None]
+    ) -> None:
         self.history = History(agent.persona, agent.max_history_chars)
-        # The flag says whether the model may know of the action, which it may not if a preprocessor asked.
-        self.on_action: Callable[[Action, bool], None] = lambda action, checked: None
-        self.tools_may_start = asyncio.Event()
-        self.tools_may_start.set()
-        self._agent = agent
-        self._crew = crew
-        self._channel = channel
-        self._party = party
-        self._turn_times = turn_times
-        self.state: dict[str, Any] = {}
+        self.jobs = jobs
+        self._agent, self._lineup, self._on_turn = agent, lineup, on_turn
+        self._is_call = jobs.channel == VOICE
         self._unfinished = Tasks()
+        self.answerer = Answerer(agent, self.history, jobs, self._unfinished)
         self._previous: Turn | None = None
         self._previous_in_history = False
-        self._unheard_results: dict[tuple[str, str], object] = {}
-        self._interrupted_results: dict[tuple[str, str], object] = {}
-        self._acted = False
-        if agent.pre_processors or agent.post_processors or agent.tools_by_name:
-            crew.warm()
+        self._take_lineup()
+
+    def _take_lineup(self) -> Lineup:
+        """A turn keeps the lineup that it began with."""
+        lineup = self._lineup()
+        self.jobs.crew.prepare(lineup.snapshots | ({None} if self._agent.tools_by_name else set()))
+        return lineup
 
     async def open(self) -> None:
-        if self._agent.on_call_start:
-            await self._see_through(self._run_hook("on_call_start"))
+        if self._agent.on_call_start and self._is_call:
+            await self._unfinished.see_through(self._run_hook("on_call_start"))
 
     async def close(self, reason: str = "ended") -> None:
-        await self._unfinished.wait()
-        if self._agent.on_call_end:
-            await self._run_hook("on_call_end", reason)
-        await self._crew.close()
+        try:
+            await self._unfinished.wait()
+            if self._agent.on_call_end and self._is_call:
+                await self._run_hook("on_call_end", reason)
+        finally:
+            await self.jobs.crew.close()
 
     async def run(self, turn: Turn, on_text: Callable[[str], None] | None = None, *, continues: bool = False) -> Turn:
         """Guard the turn, ask the model and rewrite its reply.
 
-        `on_text` gets the model's text as it arrives, but only if there is no postprocessor to wait for.
+        `on_text` gets the model's text as it arrives, unless a postprocessor must see it first.
         `continues` joins the turn to the one before, whose answer the caller cut short.
         """
-        self._turn_times.append(round(time.time(), 2))
+        self.jobs.turn_times.append(round(turn.at, 2))
+        lineup = self._take_lineup()
+        guarding = self._unfinished.start(self._guard(turn, lineup, list(self._unfinished), continues))
         try:
-            await self._see_through(self._guard(turn, list(self._unfinished), continues))
+            await asyncio.shield(guarding)
         except asyncio.CancelledError:
             turn.abandoned = True
+            guarding.add_done_callback(lambda _: self._on_turn(turn))
             raise
-        if turn.outcome != "pending":
-            return turn
-        self.history.add_user(turn.passed)
-        self._previous_in_history = True
         try:
-            reply = await self._ask_model(turn, None if self._agent.post_processors else on_text)
-        except Failure as failure:
-            private = [str(entry["content"]) for entry in self.history.conversation() if entry["role"] == "user"]
-            log.error("call %s: the model failed: %s", self._party.call_id, failure.describe(private))
-            turn.fail(self._agent.phrases.apology, failedModel=True)
-        else:
-            await postprocess(self._agent, self._channel, turn, reply, self._run_job)
-        if turn.failed and not turn.ran_tool:
-            self._withdraw_previous()  # the caller is asked to say it again
-        if self._channel != VOICE and not turn.failed:
-            self.history.add_heard(turn.reply)
-            self.reply_heard()
+            if turn.outcome == "pending":
+                await self._answer(turn, lineup.of_kind(POST), on_text)
+        finally:
+            self._on_turn(turn)
         return turn
 
-    def reply_heard(self) -> None:
-        """The caller has heard the tools' results, so asking for the same again is a new request."""
-        self._unheard_results.clear()
+    async def _answer(self, turn: Turn, rewriters: list[Member], on_text: Callable[[str], None] | None) -> None:
+        self.history.add_user(turn.passed)
+        self._previous_in_history = True
+        # Text on a screen can be replaced, and speech cannot.
+        on_text = None if any(self._is_call or each.required for each in rewriters) else on_text
+        try:
+            reply = await self.answerer.answer(turn, on_text)
+        except Failure as failure:
+            private = [str(entry["content"]) for entry in self.history.conversation() if entry["role"] == "user"]
+            log.error("call %s: the model failed: %s", self.jobs.party.call_id, failure.describe(private))
+            turn.fail(self._agent.phrases.apology, failedModel=True)
+        else:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
+                    await postprocess(self._agent, rewriters, turn, reply, self.jobs)
+            if turn.outcome == "pending":
+                turn.outcome, turn.reply = "answered", reply
+        if turn.failed and not turn.ran_tool:
+            self._withdraw_previous()  # the caller is asked to say it again
+        if not (self._is_call or turn.failed):
+            self.history.add_heard(turn.reply)
+            self.answerer.reply_heard()
 
     async def run_private(self, turn: Turn, handler: str, digits: str) -> Turn:
         """Hand digits to the user's function, past the chain, the model and the history."""
         await self._unfinished.wait()
-        self._previous, began = None, time.perf_counter()
-        seconds = self._agent.deadline(self._channel)
-        reply = await self._see_through(self._run_job("private entry", handler, seconds, [digits], digits=digits))
-        name = handler.partition(":")[2]
-        turn.add_step("private entry", name, "failed" if reply is FAILED else "passed", began)
-        if reply is FAILED:
+        self._previous, began, jobs = None, time.perf_counter(), self.jobs
+        seconds, name = self._agent.deadline(jobs.channel), handler.partition(":")[2]
+        job = jobs.run("private entry", handler, seconds, [digits], jobs.private_entry_snapshot, digits=digits)
+        if isinstance(reply := await self._unfinished.see_through(job), Failure):
+            turn.add_step("private entry", name, "failed", began, failure=reply)
             turn.fail(self._agent.phrases.apology, failedPrivateEntry=name)
         else:
+            turn.add_step("private entry", name, "passed", began)
             turn.outcome, turn.reply = "answered", reply
+        self._on_turn(turn)
         return turn
 
-    async def _guard(self, turn: Turn, earlier: list[asyncio.Task[Any]], continues: bool) -> None:
+    async def _guard(self, turn: Turn, lineup: Lineup, earlier: list[asyncio.Task[Any]], continues: bool) -> None:
         if earlier:
             await asyncio.wait(earlier)
         previous = self._previous
@@ -139,7 +126,7 @@ class Session:
             self._join(previous, turn)
         self._previous, self._previous_in_history = turn, False
         if turn.outcome == "pending":
-            await preprocess(self._agent, self._channel, turn, self._run_job)
+            await preprocess(self._agent, lineup.of_kind(PRE), turn, self.jobs)
 
     def _join(self, first: Turn, turn: Turn) -> None:
         if first.failed:
@@ -153,7 +140,7 @@ class Session:
             return
         self._withdraw_previous()
         glue = "" if opening[-1:].isdigit() and turn.transcript[:1].isdigit() else " "
-        turn.joined, turn.messages = True, [TextMessage(f"{opening}{glue}{turn.transcript}".strip())]
+        turn.replaces, turn.messages = first.id, [TextMessage(f"{opening}{glue}{turn.transcript}".strip())]
         confidence = min(first.input.confidence, turn.input.confidence)
         turn.input = Input(turn.input.source, f"{first.input.words} {turn.input.words}", confidence)
 
@@ -162,104 +149,5 @@ class Session:
             self.history.withdraw_last_turn()
             self._previous_in_history = False
 
-    async def _ask_model(self, turn: Turn, on_text: Callable[[str], None] | None) -> str:
-        agent, conversation, reply = self._agent, self.history.conversation(), ""
-        schemas = [tool.schema for tool in agent.tools_by_name.values()]
-        name = str(getattr(agent.model, "model", None) or getattr(agent.model, "__name__", "model"))[:80]
-        total = max(agent.model_timeout, 60 if self._channel == VOICE else TEXT_TIMEOUT_S)
-        self._acted = False
-        self._interrupted_results, self._unheard_results = self._unheard_results, {}
-        for _ in range(MAX_MODEL_ROUNDS):
-            began, text, calls, verdict = time.perf_counter(), "", [], "failed"
-            pieces = stream_reply(agent.model, list(conversation), schemas, self._call(), agent.model_timeout, total)
-            try:
-                async with aclosing(pieces):
-                    async for piece in pieces:
-                        if isinstance(piece, ToolCall):
-                            calls.append(piece)
-                            continue
-                        text += piece
-                        if on_text:
-                            on_text(piece)
-                if not (calls or text.strip() or reply.strip() or self._acted):
-                    raise Failure("its reply was empty")
-                verdict = "passed"
-            except asyncio.CancelledError:
-                verdict = "interrupted"
-                raise
-            finally:
-                turn.add_step("model", name, verdict, began)
-            if not calls:
-                return (reply + text).strip()
-            if text.strip():
-                conversation.append({"role": "assistant", "content": text})
-                reply += text + "\n"
-                if on_text:
-                    on_text("\n")
-            for call in calls:
-                await self.tools_may_start.wait()
-                conversation += await self._see_through(self._use_tool(turn, call))
-        raise Failure(f"it was still calling tools after {MAX_MODEL_ROUNDS} requests")
-
-    async def _use_tool(self, turn: Turn, call: ToolCall) -> Conversation:
-        began, key = time.perf_counter(), (call.name, "".join(call.arguments.split()))
-        result: object
-        if (tool := self._agent.tools_by_name.get(call.name)) is None:
-            result, verdict = (
-                {"error": f"There is no such tool. There are: {list(self._agent.tools_by_name)}"},
-                "failed",
-            )
-        elif key in self._interrupted_results:
-            result, verdict = {"note": ALREADY_RAN, "result": self._interrupted_results.pop(key)}, "repeated"
-        else:
-            private = [text_of(turn.passed), call.arguments]
-            result = await self._run_job("tool", tool.name, tool.timeout, private, arguments=call.arguments)
-            verdict = "failed" if result is FAILED else "passed"
-            if result is FAILED:
-                result = {"error": "The tool failed. It may or may not have taken effect."}
-            self._unheard_results[key] = result
-        turn.add_step("tool", call.name, verdict, began)
-        entries = tool_use(call, result)
-        self.history.add_tool_use(entries)
-        return entries
-
     async def _run_hook(self, name: str, *arguments: str) -> None:
-        await self._run_job("hook", name, self._agent.deadline(self._channel), [], arguments=arguments)
-
-    async def _see_through(self, work: Coroutine[Any, Any, T]) -> T:
-        return await asyncio.shield(self._unfinished.start(work))
-
-    async def _run_job(self, kind: str, name: str, seconds: float, private: Sequence[str], **arguments: Any) -> Any:
-        party = self._party
-        job = arguments | {
-            "kind": kind,
-            "name": name,
-            "channel": self._channel,
-            "user": {"id": party.identity, "phone": party.caller, "recent_turns": list(self._turn_times)},
-            "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self.state},
-        }
-        checked = kind != "preprocessor"
-        answer = await self._crew.run(job, seconds, lambda action: self._act(action, checked), private)
-        if answer is None:
-            return FAILED
-        if "state" in answer:
-            self.state.clear()
-            self.state.update(answer["state"])
-        return answer["result"]
-
-    def _act(self, action: Action, checked: bool) -> None:
-        self._acted = True
-        self.on_action(action, checked)
-
-    def _call(self) -> Call:
-        """The handle for a model, which runs in this process and perhaps on another thread."""
-        loop, home = asyncio.get_running_loop(), threading.get_ident()
-
-        def request(action: Action) -> None:
-            if threading.get_ident() == home:
-                self._act(action, True)
-            else:
-                loop.call_soon_threadsafe(self._act, action, True)
-
-        party = self._party
-        return Call(party.call_id, party.caller, party.called, self.state, request)
+        await self.jobs.run("hook", name, self._agent.deadline(self.jobs.channel), [], arguments=arguments)

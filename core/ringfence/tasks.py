@@ -27,6 +27,10 @@ class Tasks:
         task.add_done_callback(self._finished)
         return task
 
+    async def see_through(self, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for work that goes on even if the waiter is cancelled."""
+        return await asyncio.shield(self.start(work))
+
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):

@@ -3,8 +3,10 @@
 import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from uuid import uuid4
 
 from .context import Input
+from .errors import Failure
 from .messages import ChatMessage, text_of
 from .results import Metadata
 
@@ -22,6 +24,8 @@ class Step:
     verdict: str
     start: float
     duration: float
+    version: str | None = None  # of a processor; None for the working copy
+    error: str | None = None  # with the caller's words masked
 
 
 @dataclass
@@ -32,15 +36,27 @@ class Turn:
     outcome: Outcome = "pending"
     reply: str = ""
     blocked_by: str | None = None
-    joined: bool = False  # it includes, and takes the place of, the turn before
+    replaces: str | None = None  # the id of the turn before, if this one includes it
     abandoned: bool = False  # the caller went on before the guards had finished
     metadata: Metadata = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    id: str = field(default_factory=lambda: uuid4().hex, repr=False)
+    at: float = field(default_factory=time.time, repr=False)
     began: float = field(default_factory=time.perf_counter, repr=False)
 
     @property
     def transcript(self) -> str:
         return text_of(self.messages)
+
+    @property
+    def joined(self) -> bool:
+        return self.replaces is not None
+
+    @property
+    def versions(self) -> dict[str, dict[str, str | None]]:
+        """Of the processors that ran."""
+        kinds = ("preprocessor", "postprocessor")
+        return {f"{kind}s": {step.name: step.version for step in self.steps if step.kind == kind} for kind in kinds}
 
     @property
     def failed(self) -> bool:
@@ -54,9 +70,17 @@ class Turn:
         """Merge a processor's metadata, less the keys that only Ringfence may set."""
         self.metadata |= {key: value for key, value in (metadata or {}).items() if key not in RESERVED_KEYS}
 
-    def add_step(self, kind: str, name: str, verdict: str, began: float) -> None:
-        start, duration = began - self.began, time.perf_counter() - began
-        self.steps.append(Step(kind, name, verdict, round(start * 1000, 2), round(duration * 1000, 2)))
+    def add_step(
+        self,
+        kind: str,
+        name: str,
+        verdict: str,
+        began: float,
+        version: str | None = None,
+        failure: Failure | None = None,
+    ) -> None:
+        start, duration = (round(each * 1000, 2) for each in (began - self.began, time.perf_counter() - began))
+        self.steps.append(Step(kind, name, verdict, start, duration, version, str(failure) if failure else None))
 
     def fail(self, apology: str, **cause: Any) -> None:
         self.outcome, self.reply = "failed", apology

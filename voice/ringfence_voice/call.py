@@ -11,8 +11,8 @@ from pathlib import Path
 from ringfence import Agent, Input, TextMessage
 from ringfence.actions import Action, Expect, Say
 from ringfence.context import VOICE
+from ringfence.party import Party
 from ringfence.runtime import Runtime
-from ringfence.session import Party
 from ringfence.tasks import Tasks
 from ringfence.turn import Turn
 
@@ -61,7 +61,7 @@ class Call:
         self._agent: Agent = agent
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
-        self.session.on_action = self._act
+        self.session.jobs.on_action = self._act
         echo = EchoGate(line.rate)
         self._party, self._watchers = party, parts.watchers
         self._recording = Recording(parts.record_to, party, line.rate, clock.time()) if parts.record_to else None
@@ -172,10 +172,10 @@ class Call:
     def _obey(self, command: e.Command) -> None:
         match command:
             case e.Pause():
-                self.session.tools_may_start.clear()
+                self.session.answerer.tools_may_start.clear()
                 self.speaker.pause()
             case e.Resume():
-                self.session.tools_may_start.set()
+                self.session.answerer.tools_may_start.set()
                 self.speaker.resume()
             case e.Interrupt():
                 if self._answering and self._answering.cancel():
@@ -192,7 +192,7 @@ class Call:
 
     def _answer(self, command: e.Answer | e.AnswerPrivately) -> None:
         if not self._reply_cut:
-            self.session.reply_heard()
+            self.session.answerer.reply_heard()
         self._reply_cut = False
         if isinstance(command, e.Answer):
             spoken = SpokenTurn(command.turn, Turn([TextMessage(command.text)], command.input), command.interruptible)

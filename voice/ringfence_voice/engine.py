@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ringfence import OpenAIModel
 from ringfence.models import Model
+from ringfence.party import Party
 from ringfence.runtime import Runtime
-from ringfence.session import Party
 from ringfence.tasks import Tasks
 
 from .call import Call, Parts
@@ -76,11 +76,18 @@ async def run_engine(
 
 
 @asynccontextmanager
-async def open_engine(reference: str, settings: SpeechSettings, model: Model | None = None) -> AsyncIterator[Engine]:
-    async with aclosing(Runtime(reference)) as runtime:
+async def open_engine(
+    reference: str, settings: SpeechSettings, store_url: str | None = None, model: Model | None = None
+) -> AsyncIterator[Engine]:
+    async with aclosing(Runtime.load(reference, store_url)) as runtime:
         runtime.agent.model = model or runtime.agent.model
-        needs_client = isinstance(runtime.agent.model, OpenAIModel)
-        with open_speech(settings, lambda: needs_client and importlib.import_module("openai")) as speech:
+
+        def meanwhile() -> None:
+            runtime.store.open()
+            if isinstance(runtime.agent.model, OpenAIModel):
+                importlib.import_module("openai")
+
+        with open_speech(settings, meanwhile) as speech:
             await runtime.start()
             async with run_engine(runtime, *speech, settings.record) as engine:
                 yield engine

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from ringfence import RingfenceError
-from ringfence.session import Party
+from ringfence.party import Party
 
 from .audio.pcm import size_of
 from .line import Notice

@@ -8,7 +8,7 @@ from ringfence.turn import Turn
 
 from .line import Notice
 
-OPERATOR_ONLY = ("passed", "steps")  # guards may add to the text what the caller must not see
+OPERATOR_ONLY = ("passed", "steps", "versions")  # guards may add to the text what the caller must not see
 STAGES = {"preprocessor": "preprocessors", "model": "model", "tool": "tools", "postprocessor": "postprocessors"}
 
 
@@ -34,6 +34,7 @@ class SpokenTurn:
             "blockedBy": turn.blocked_by,
             "metadata": turn.metadata,
             "timings": self._timings(),
+            "versions": turn.versions,
             "passed": text_of(turn.passed),
             "steps": [vars(step) for step in turn.steps],
         }

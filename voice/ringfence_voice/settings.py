@@ -30,6 +30,11 @@ class SpeechSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StoreSettings:
+    store: str = setting("", "an SQLite file or a postgresql:// URL; by default, in .ringfence beside the agent")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ServerSettings:
     host: str = setting("127.0.0.1", "address to listen on, for HTTP and for WebRTC's media")
     port: int = setting(8000, "port to listen on; 0 picks a free one", int)
@@ -68,6 +73,9 @@ class ServerSettings:
     def is_local(self) -> bool:
         """Whether only this machine can reach the server."""
         return is_loopback(self.host) and not self.public_url
+
+
+GROUPS = (SpeechSettings, StoreSettings, ServerSettings)
 
 
 def is_loopback(host: str) -> bool:

@@ -9,9 +9,9 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, M
 from functools import partial
 from typing import Any
 
-from ..context import Call, inside
 from ..errors import Failure
 from ..messages import shape_of
+from ..scope import Scope, inside
 from ..tools import ToolCall
 from . import Conversation, Model, Piece
 
@@ -22,11 +22,11 @@ _abandoned: set[asyncio.Task[None]] = set()
 
 
 async def stream_reply(
-    model: Model, conversation: Conversation, tools: list[dict[str, Any]], call: Call, patience: float, total: float
+    model: Model, conversation: Conversation, tools: list[dict[str, Any]], scope: Scope, patience: float, total: float
 ) -> AsyncGenerator[Piece, None]:
     """Raises Failure if the model fails, is silent for `patience` seconds, or is not done in `total`."""
     ask = partial(model, conversation, tools=tools) if tools and takes_tools(model) else partial(model, conversation)
-    with inside(call):
+    with inside(scope):
         producer = _Producer(ask, _is_async(model))
     loop = asyncio.get_running_loop()
     ends_at, chars = loop.time() + total, 0

@@ -13,20 +13,24 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from ..agent import Agent
-from ..context import Call, Input, inside
+from ..context import Call, Input
+from ..scope import Scope, inside
+from ..user import User
 from . import wire
 from .jobs import Prepared
+from .store_link import StoreClient
 
 REPORT_SIGNAL = signal.SIGUSR1
 HEAVY_JOB_CPU_S = 0.05
-Preparer = Callable[[Agent, wire.Message, Call], Prepared]
+Preparer = Callable[[Agent, wire.Message, Scope], Prepared]
 leave = os._exit
 
 
 class Child:
-    def __init__(self, agent: Agent, link: socket.socket, prepare: Preparer) -> None:
+    def __init__(self, agent: Agent, link: socket.socket, store_link: socket.socket, prepare: Preparer) -> None:
         self._agent = agent
         self._link = link
+        self._store = StoreClient(store_link)
         self._prepare = prepare
         self._pid = os.getpid()
         self._loop = asyncio.new_event_loop()
@@ -60,8 +64,8 @@ class Child:
         state_before = json.dumps(call.state)
         signal.setitimer(signal.ITIMER_PROF, HEAVY_JOB_CPU_S)
         try:
-            with inside(call):
-                handler, check = self._prepare(self._agent, job, call)
+            with inside(scope := Scope(self._store.ask, job["channel"], User(**job["user"]), call)):
+                handler, check = self._prepare(self._agent, job, scope)
                 result = handler()
                 if inspect.isawaitable(result):
                     self._awaited = result

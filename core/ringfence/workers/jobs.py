@@ -6,17 +6,18 @@ from functools import partial
 from typing import Any
 
 from ..agent import Agent
-from ..context import Call, User
 from ..messages import parse_message, shape_of, text_of
 from ..results import dump_verdict, parse_rewrite, parse_verdict
+from ..scope import Scope
 from .wire import Message
 
 Prepared = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
-def prepare(agent: Agent, job: Message, call: Call) -> Prepared:
+def prepare(agent: Agent, job: Message, scope: Scope) -> Prepared:
     """The user's function with its arguments bound, and the check of its result."""
-    name, user, channel = job["name"], User(**job["user"]), job["channel"]
+    name, user, channel = job["name"], scope.user, scope.channel
+    assert user
     messages = [parse_message(message) for message in job.get("messages", ())]
     match job["kind"]:
         case "preprocessor":
@@ -29,7 +30,7 @@ def prepare(agent: Agent, job: Message, call: Call) -> Prepared:
         case "tool":
             return partial(agent.tools_by_name[name].run, job["arguments"]), lambda result: result
         case "hook":
-            return partial(getattr(agent, name), call, *job["arguments"]), lambda _: None
+            return partial(getattr(agent, name), scope.call, *job["arguments"]), lambda _: None
         case "private entry":
             module, function = name.split(":")
             return partial(getattr(sys.modules[module], function), job["digits"]), _text_or_nothing

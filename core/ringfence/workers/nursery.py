@@ -6,35 +6,46 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
+from typing import NoReturn
 
+from ..agent import Agent
 from ..errors import RingfenceError
 from ..loading import load_agent
+from ..versions.lineup import declared
 from . import jobs, wire
 from .child import Child, Preparer, leave
 
 
 def main(prepare: Preparer = jobs.prepare) -> None:
-    control, reference = socket.socket(fileno=int(sys.argv[1])), sys.argv[2]
+    descriptor, reference, *root = sys.argv[1:]
+    control = socket.socket(fileno=int(descriptor))
     control.set_inheritable(False)
     try:
-        agent = load_agent(reference)
+        agent = load_agent(reference, *map(Path, root))
     except RingfenceError as error:
         control.sendall(wire.pack({"error": str(error)}))
         return
+    serve(agent, control, prepare)
+
+
+def serve(agent: Agent, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
     gc.freeze()  # or each worker's collector would touch, and so copy, every shared page
     children: set[int] = set()
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     with contextlib.suppress(ConnectionError):
-        control.sendall(wire.pack({}))
-        while descriptors := socket.recv_fds(control, 1, 1)[1]:
-            with socket.socket(fileno=descriptors[0]) as link, contextlib.suppress(OSError):
-                link.set_inheritable(False)
+        control.sendall(wire.pack({"processors": [(member.kind, member.name) for member in declared(agent)]}))
+        while descriptors := socket.recv_fds(control, 1, 2)[1]:
+            link, store_link = (socket.socket(fileno=each) for each in descriptors)
+            with link, store_link, contextlib.suppress(OSError):
                 if (pid := os.fork()) == 0:
                     try:
                         control.close()
+                        link.set_inheritable(False)
+                        store_link.set_inheritable(False)
                         os.setpgid(0, 0)
                         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                        Child(agent, link, prepare).serve()
+                        Child(agent, link, store_link, prepare).serve()
                     finally:
                         leave(1)
                 children.add(pid)

@@ -26,7 +26,7 @@ async def run(args: argparse.Namespace) -> int:
     paths = args.recordings or sorted(BUILT_IN.glob("bench_*.ogg"))
     clips = [as_phone_speech(to_samples(recording(path, PHONE_BAND))) for path in paths]
     model = None if args.with_model else stand_in_model
-    async with open_engine(args.agent, read_settings(args, SpeechSettings), model) as engine:
+    async with open_engine(args.agent, read_settings(args, SpeechSettings), model=model) as engine:
         finish_loading()
         if not args.json:
             print("calls  turns  median wait  p95 wait  lost  failed  dropouts  cores", file=args.output, flush=True)

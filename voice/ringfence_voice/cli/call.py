@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import TextIO
 
 from ringfence import RingfenceError
-from ringfence.session import Party
+from ringfence.party import MAX_NAME_CHARS, Party
 from ringfence.turn import CAUSES
 
 from ..audio.files import Write, rate_of, read_audio, write_audio
@@ -17,6 +17,7 @@ from ..line import Notice
 from ..settings import SpeechSettings
 from ..transports.simulated import SimulatedLine
 from . import finish_loading
+from .live_store import store_url
 from .options import read_settings
 
 BETWEEN_RECORDINGS_S = 0.8
@@ -25,6 +26,8 @@ LONGEST_GAP_FRAMES = 20
 
 async def run(args: argparse.Namespace) -> int:
     speech = read_settings(args, SpeechSettings)
+    if args.caller and not (args.caller.isprintable() and len(args.caller) <= MAX_NAME_CHARS):
+        raise RingfenceError("--caller takes a number, such as +15550100.")
     # This also reports a bad file before any turn runs.
     rate = WIDEBAND if max(map(rate_of, args.recordings)) > PHONE_BAND else PHONE_BAND
     for path in args.recordings:
@@ -33,11 +36,10 @@ async def run(args: argparse.Namespace) -> int:
     printer = _Printer(args.output, args.json)
     with ExitStack() as files:
         recorder = _Recorder(files.enter_context(write_audio(args.out, rate)) if args.out else None)
-        async with open_engine(args.agent, speech) as engine:
+        async with open_engine(args.agent, speech, store_url(args)) as engine:
             finish_loading()
-            line = SimulatedLine(
-                engine, Party(caller=args.caller), on_notice=printer.show, on_frame=recorder.add, rate=rate
-            )
+            engine.parts.watchers.append(lambda _, notice: printer.show(notice))
+            line = SimulatedLine(engine, Party(caller=args.caller), on_frame=recorder.add, rate=rate)
             await line.settle()
             for path in args.recordings:
                 turns_before = printer.turns
@@ -79,7 +81,7 @@ class _Printer:
     def flush(self) -> None:
         if turn := self._held:
             self._held = None
-            record = {key: value for key, value in turn.items() if key != "type"}
+            record = {key: value for key, value in turn.items() if key not in ("type", "passed", "steps")}
             print(json.dumps(record) if self._as_json else _describe(turn), file=self._output, flush=True)
 
 

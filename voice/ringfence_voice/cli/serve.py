@@ -4,18 +4,25 @@ import argparse
 import asyncio
 import signal
 
+from ringfence.store.location import without_password
+from ringfence.versions.lineup import POST, PRE
+
 from ..engine import open_engine
 from ..server.serving import listen, serving
 from ..server.site import Site
 from ..settings import ServerSettings, SpeechSettings
 from . import finish_loading
+from .live_store import store_url
 from .options import read_settings
 
 
 async def run(args: argparse.Namespace) -> int:
     settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
     with listen(settings) as listener:
-        async with open_engine(args.agent, speech) as engine, serving(engine, settings, listener, args.is_demo) as site:
+        async with (
+            open_engine(args.agent, speech, store_url(args)) as engine,
+            serving(engine, settings, listener, args.is_demo) as site,
+        ):
             stop = asyncio.Event()
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -26,11 +33,14 @@ async def run(args: argparse.Namespace) -> int:
 
 
 def _banner(site: Site) -> list[str]:
-    agent, settings = site.engine.parts.runtime.agent, site.settings
+    runtime, settings = site.engine.parts.runtime, site.settings
+    lineup = runtime.rollout.lineup
     lines = [
-        f"Ringfence is serving {agent.name!r}. Open {site.url}/",
-        f"  Preprocessors:  {', '.join(each.name for each in agent.pre_processors) or 'none'}",
-        f"  Postprocessors: {', '.join(each.name for each in agent.post_processors) or 'none'}",
+        f"Ringfence is serving {runtime.agent.name!r}. Open {site.url}/",
+        f"  Preprocessors:  {', '.join(map(str, lineup.of_kind(PRE))) or 'none'}",
+        f"  Postprocessors: {', '.join(map(str, lineup.of_kind(POST))) or 'none'}",
+        f"  Deactivated:    {', '.join(f'{each.kind} {each}' for each in lineup.deactivated) or 'none'}",
+        f"  Store:          {without_password(str(runtime.store.url))}",
         f"  Recognizer:     {type(site.engine.parts.recognizer).__name__}",
     ]
     if site.engine.parts.record_to:

@@ -4,7 +4,7 @@ import hmac
 
 from fastapi import HTTPException, Request
 
-from ringfence.session import Party
+from ringfence.party import Party
 
 from ..settings import ServerSettings, is_loopback, origin_of
 from .tickets import Tickets

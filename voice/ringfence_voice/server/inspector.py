@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request
 
-from ringfence.session import Party
+from ringfence.party import Party
 
 from ..line import Notice
 from .access import Access

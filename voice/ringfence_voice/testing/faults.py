@@ -11,7 +11,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ringfence import Agent, Call, Proceed, Rewrite
+from ringfence import Agent, Proceed, Rewrite
+from ringfence.scope import Scope
 from ringfence.workers import jobs, nursery
 from ringfence.workers.wire import Message
 
@@ -57,8 +58,8 @@ def break_model(fault: str, seconds: float) -> Any:
     return "This came too late."
 
 
-def _prepare(agent: Agent, job: Message, call: Call) -> jobs.Prepared:
-    handler, check = jobs.prepare(agent, job, call)
+def _prepare(agent: Agent, job: Message, scope: Scope) -> jobs.Prepared:
+    handler, check = jobs.prepare(agent, job, scope)
     if job.get("fault") == BYPASS:
         return (Proceed if job["kind"] == "preprocessor" else lambda: Rewrite("")), check
     return FAULTS[job["fault"]] if "fault" in job else handler, check

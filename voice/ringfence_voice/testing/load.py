@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ringfence import Conversation
-from ringfence.session import Party
+from ringfence.party import Party
 
 from ..audio.pcm import FRAME_S, PHONE_BAND, Samples, resample, seconds_in, size_of, to_pcm
 from ..engine import Engine

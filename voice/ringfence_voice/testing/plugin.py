@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Awaitable, Callable, Generator, Iterator
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
+    from ringfence.store import Store
+
     from ..settings import SpeechSettings
     from .rehearsal import AsyncRehearsedCall, RehearsedCall
     from .studio import Studio
@@ -33,15 +36,28 @@ def ringfence_studio(ringfence_speech: "SpeechSettings") -> Iterator["Studio"]:
 
 
 @pytest.fixture
+def ringfence_store() -> Iterator["Store"]:
+    """An empty store for this test alone, shared by its calls. The test itself can use `Data` and `User` on it."""
+    from ringfence.scope import Scope, inside
+    from ringfence.store import Store
+
+    with closing(Store(None, "sandbox")) as store, inside(Scope(store.ask)):
+        yield store
+
+
+@pytest.fixture
 def dial(
-    ringfence_studio: "Studio", request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+    ringfence_studio: "Studio",
+    ringfence_store: "Store",
+    request: pytest.FixtureRequest,
+    tmp_path_factory: pytest.TempPathFactory,
 ) -> Iterator[Callable[..., "RehearsedCall"]]:
     """`dial("app.py:agent")` places a call to a Ringfence agent."""
     calls: list[RehearsedCall] = []
     request.node.stash[_PLACED] = (calls, tmp_path_factory)
 
     def place(agent: Any, **options: Any) -> "RehearsedCall":
-        calls.append(ringfence_studio.dial(agent, **options))
+        calls.append(ringfence_studio.dial(agent, store=ringfence_store, **options))
         return calls[-1]
 
     yield place

@@ -9,7 +9,8 @@ from typing import Any
 
 from ringfence import Conversation
 from ringfence.models import Model
-from ringfence.session import Party
+from ringfence.party import Party
+from ringfence.store import Store
 
 from ..audio.pcm import FRAME_S, size_of
 from ..engine import Engine
@@ -50,13 +51,20 @@ class _Mark:
 
 class RehearsedCall:
     def __init__(
-        self, run: Run, shared: Engine, party: Party, conditions: Conditions, model: Model | None, timeout: float | None
+        self,
+        run: Run,
+        shared: Engine,
+        party: Party,
+        conditions: Conditions,
+        model: Model | None,
+        timeout: float | None,
+        store: Store | None,
     ) -> None:
         self.events: list[tuple[float, Notice]] = []
         self.rate = conditions.rate
         self.caller_audio, self.agent_audio = bytearray(), bytearray()  # in step with each other
         self._run = run
-        self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout)
+        self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout, store)
         self._voice = WatchedVoice(shared.parts.voice, self._runtime.agent.phrases.apology)
         self._engine = Engine(replace(shared.parts, runtime=self._runtime, voice=self._voice, watchers=[self._note]))
         self._impair = Impairment(conditions)

@@ -6,12 +6,13 @@ from typing import Any
 
 from ringfence import Conversation, RingfenceError
 from ringfence.actions import Action
+from ringfence.errors import Failure
 from ringfence.models import Model
 from ringfence.models.streaming import takes_tools
+from ringfence.party import Party
 from ringfence.runtime import Runtime
-from ringfence.session import Party
+from ringfence.store import Store
 from ringfence.workers.crew import Crew
-from ringfence.workers.spawner import Spawner
 from ringfence.workers.wire import Message
 
 from .faults import BYPASS, FAULTS, STALLS, break_model
@@ -21,14 +22,14 @@ SHORT_DEADLINE_S = 0.1
 
 
 def breakable_runtime(reference: str) -> Runtime:
-    return Runtime(reference, Spawner(reference, "ringfence_voice.testing.faults"))
+    return Runtime.load(reference, entry="ringfence_voice.testing.faults")
 
 
 class SabotagedRuntime(Runtime):
     """Shares a started runtime's nursery."""
 
-    def __init__(self, shared: Runtime, model: Model | None, max_deadline: float | None) -> None:
-        vars(self).update(vars(shared), _turn_times=type(shared._turn_times)())
+    def __init__(self, shared: Runtime, model: Model | None, max_deadline: float | None, store: Store | None) -> None:
+        vars(self).update(vars(shared), store=store or shared.store, _turn_times=type(shared._turn_times)())
         self.requests: list[Conversation] = []
         self.faults: dict[tuple[str, str], str] = {}
         self.max_deadline = max_deadline
@@ -79,12 +80,12 @@ class SabotagedRuntime(Runtime):
 
 class _SabotagedCrew(Crew):
     def __init__(self, runtime: SabotagedRuntime, call_id: str) -> None:
-        super().__init__(runtime.spawner, call_id)
+        super().__init__(runtime.rollout.spawner_for, call_id, runtime.store.serve)
         self._runtime = runtime
 
     async def run(
         self, job: Message, seconds: float, on_action: Callable[[Action], None], private: Sequence[str]
-    ) -> Message | None:
+    ) -> Message | Failure:
         seconds = min(seconds, self._runtime.max_deadline or seconds)
         if fault := self._runtime.faults.get((job["kind"], job["name"])):
             job, seconds = job | {"fault": fault}, min(seconds, SHORT_DEADLINE_S) if fault in STALLS else seconds

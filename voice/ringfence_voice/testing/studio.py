@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, ExitStack, aclosing
@@ -10,8 +9,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ringfence import Agent, RingfenceError
+from ringfence.loading import reference_to
 from ringfence.models import Model
-from ringfence.session import Party
+from ringfence.party import Party
+from ringfence.store import Store
 
 from ..engine import Engine, open_speech, run_engine
 from ..settings import SpeechSettings
@@ -42,6 +43,7 @@ class Studio:
         model: Model | None = None,
         timeout: float | None = None,
         wait: bool = True,
+        store: Store | None = None,
         **conditions: Any,
     ) -> RehearsedCall:
         """Place a call, and hear out the greeting unless `wait` is False.
@@ -49,7 +51,7 @@ class Studio:
         `model` stands in for the agent's own, `timeout` caps every deadline, and the rest are `Conditions`.
         """
         engine = self.engine_for(_name_of(agent) if isinstance(agent, Agent) else str(agent), start_model=not model)
-        call = RehearsedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout)
+        call = RehearsedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout, store)
         if wait:
             call.wait()
         return call
@@ -90,9 +92,6 @@ class Studio:
 
 
 def _name_of(agent: Agent) -> str:
-    """Workers import the agent, so it needs a name. Modules finish importing in order: its own comes first."""
-    for name, module in list(sys.modules.items()):
-        for variable, value in list(getattr(module, "__dict__", {}).items()):
-            if value is agent and name != "__main__":
-                return f"{module.__file__ if name.startswith('ringfence_app_') else name}:{variable}"
+    if reference := reference_to(agent):
+        return reference
     raise RingfenceError("Worker processes import the agent, so it must be a variable at the top level of a module.")

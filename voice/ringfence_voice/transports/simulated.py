@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ringfence.session import Party
+from ringfence.party import Party
 
 from ..audio.pcm import FRAME_S, WIDEBAND, size_of
 from ..audio.playout import Playout
@@ -58,7 +58,6 @@ class SimulatedLine(Playout):
         party: Party,
         *,
         on_frame: Callable[[bytes, bytes | None], bytes],
-        on_notice: Callable[[Notice], None] = lambda notice: None,
         rate: int = WIDEBAND,
     ) -> None:
         """`on_frame` gets each 20 ms from the caller and from the agent, and returns what the engine should hear."""
@@ -66,12 +65,12 @@ class SimulatedLine(Playout):
         self.rate = rate
         self.transferred_to: str | None = None
         self.clock = SimulatedClock()
-        self._on_notice, self._on_frame = on_notice, on_frame
+        self._on_frame = on_frame
         self._silence = bytes(size_of(FRAME_S, rate))
         self.call = engine.answer(self, party, self.clock)
 
     def notify(self, notice: Notice) -> None:
-        self._on_notice(notice)
+        """Whoever wants the notices watches the engine."""
 
     def end(self, transfer_to: str | None) -> None:
         self.transferred_to = transfer_to

@@ -15,12 +15,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
 
 from ringfence.context import PHONE_NUMBER
-from ringfence.session import Party
+from ringfence.party import Party
 
 from ..audio.pcm import PHONE_BAND, from_ulaw, size_of, to_ulaw
 from ..call import Call
 from ..line import Notice
-from ..server.site import Site, read_body
+from ..server.bodies import read_body
+from ..server.site import Site
 from ..server.tickets import Tickets
 
 log = logging.getLogger("ringfence")

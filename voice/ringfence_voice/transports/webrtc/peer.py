@@ -11,7 +11,7 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCDataChannel, RTCPeerCo
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import SessionDescription
 
-from ringfence.session import Party
+from ringfence.party import Party
 from ringfence.tasks import Tasks
 
 from ...audio.files import pcm_of
@@ -128,7 +128,7 @@ class WebRtcLine(Playout):
                 case {"type": "key", "key": key}, Call() as call:
                     call.press(key)
                 case {"type": "outage", "on": bool(on)}, Call() as call if self._is_demo:
-                    call.session.state["outage"] = on  # the order line's own guard looks for this
+                    call.session.jobs.state["outage"] = on  # the order line's own guard looks for this
                 case _:
                     raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

@@ -6,11 +6,12 @@ import secrets
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ringfence.session import Party
+from ringfence.party import Party, check_name
 
-from ...server.site import Site, read_body
+from ...server.bodies import documented, read_body, read_json
+from ...server.site import Site
 
 if TYPE_CHECKING:
     from .peer import WebRtcLine
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 class TokenRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    user_id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    user_id: Annotated[str, AfterValidator(lambda name: check_name("it", name))] | None = None
     expires_in: Annotated[int, Field(ge=1, le=3600)] = 60
 
 
@@ -29,14 +30,10 @@ def webrtc_routes(site: Site) -> APIRouter:
     # aiortc is slow to import, and phone calls need not wait for it.
     importing = site.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
 
-    @routes.post("/tokens", status_code=201)
+    @routes.post("/tokens", status_code=201, openapi_extra=documented(TokenRequest))
     async def mint_token(request: Request) -> dict[str, Any]:
         access.require_key(request)
-        try:
-            wanted = TokenRequest.model_validate_json(await read_body(request) or b"{}")
-        except ValidationError as error:
-            problems = "; ".join(" ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
-            raise HTTPException(400, f"Bad token request: {problems}") from None
+        wanted = await read_json(request, TokenRequest)
         token = access.tokens.issue(Party(user_id=wanted.user_id), wanted.expires_in)
         return {"token": token, "expires_in": wanted.expires_in}
 

@@ -1,0 +1,79 @@
+"""Sends one conversation's jobs to its workers, and carries back what they change and ask for."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .actions import Action, EnterPrivately
+from .context import Call
+from .errors import Failure, RingfenceError
+from .party import Party
+from .scope import Scope
+from .store import Store
+from .user import User
+from .workers.crew import Crew
+
+
+class Dispatcher:
+    def __init__(self, crew: Crew, store: Store, channel: str, party: Party, turn_times: deque[float]) -> None:
+        self.crew, self.store, self.channel, self.party, self.turn_times = crew, store, channel, party, turn_times
+        self.state: dict[str, Any] = {}
+        # The flag says whether the model may know of the action, which it may not if a preprocessor asked.
+        self.on_action: Callable[[Action, bool], None] = lambda action, checked: None
+        self.acted = False
+        self.private_entry_snapshot: str | None = None  # the handler is in the version that asked for the entry
+
+    async def run(
+        self,
+        kind: str,
+        name: str,
+        seconds: float,
+        private: Sequence[str],
+        snapshot: str | None = None,
+        **arguments: Any,
+    ) -> Any:
+        """The result of the user's function, or a Failure that holds none of the `private` texts."""
+        party = self.party
+        job = arguments | {
+            "kind": kind,
+            "name": name,
+            "snapshot": snapshot,
+            "channel": self.channel,
+            "user": {"id": party.identity, "phone": party.phone, "recent_turns": list(self.turn_times)},
+            "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self.state},
+        }
+        checked = kind != "preprocessor"
+        answer = await self.crew.run(job, seconds, lambda action: self._act(action, checked, snapshot), private)
+        if isinstance(answer, Failure):
+            return answer
+        if "state" in answer:
+            self.state.clear()
+            self.state.update(answer["state"])
+        return answer["result"]
+
+    def _act(self, action: Action, checked: bool = True, snapshot: str | None = None) -> None:
+        self.acted = True
+        if isinstance(action, EnterPrivately):
+            self.private_entry_snapshot = snapshot
+        self.on_action(action, checked)
+
+    def scope_for_model(self) -> Scope:
+        """A model runs in this process, and perhaps on another thread."""
+        loop, home = asyncio.get_running_loop(), threading.get_ident()
+
+        def request(action: Action) -> None:
+            if threading.get_ident() == home:
+                self._act(action)
+            else:
+                loop.call_soon_threadsafe(self._act, action)
+
+        def ask(operation: str, arguments: dict[str, Any]) -> Any:
+            if threading.get_ident() == home:
+                raise RingfenceError("An async model must use the store through asyncio.to_thread, or all calls wait.")
+            return self.store.ask(operation, arguments)
+
+        party = self.party
+        call = Call(party.call_id, party.caller, party.called, self.state, request)
+        return Scope(ask, self.channel, User(party.identity, party.phone, list(self.turn_times)), call)

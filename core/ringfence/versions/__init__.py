@@ -1,0 +1,6 @@
+"""Changing a guard on a live line.
+
+    push: working copy ──> snapshot in the store        deploy: snapshot ──> each server's lineup
+
+Each deployed snapshot runs in a nursery of its own, so that it shares no module with the working copy.
+"""

@@ -1,0 +1,137 @@
+"""Every command and its arguments."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from ..settings import ServerSettings, SpeechSettings, StoreSettings
+from .options import add_settings
+
+DEMO_AGENT = "ringfence_voice.order_line:agent"
+LOG_LEVELS = ("debug", "info", "warning", "error")
+KINDS = ("preprocessor", "postprocessor")
+VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")
+
+
+class _Commands:
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(
+        self, name: str, handler: str, summary: str, *groups: type, log_level: str = "warning", agent: str = ""
+    ) -> argparse.ArgumentParser:
+        """`agent` is "required" or "optional" for a command that takes --agent."""
+        sub = self._commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(handler=handler, is_demo=False)
+        if agent:
+            given, optional = os.environ.get("RINGFENCE_AGENT"), agent == "optional"
+            help = f"app.py:agent or module:agent; {'default: the built-in order line ' * optional}[RINGFENCE_AGENT]"
+            sub.add_argument("--agent", default=given or DEMO_AGENT, required=not (given or optional), help=help)
+        default = os.environ.get("RINGFENCE_LOG_LEVEL", log_level)
+        sub.add_argument("--log-level", default=default, help=f"{', '.join(LOG_LEVELS)} [RINGFENCE_LOG_LEVEL]")
+        for group in groups:
+            add_settings(sub, group)
+        return sub
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(version("ringfence"))
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="ringfence", description="A voice front end whose guards fail closed.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = _Commands(parser)
+    _add_serving(commands)
+    _add_trying(commands)
+    _add_releasing(commands)
+    return parser
+
+
+def _add_serving(commands: _Commands) -> None:
+    groups, agent = (ServerSettings, SpeechSettings, StoreSettings), os.environ.get("RINGFENCE_AGENT")
+    demo = commands.add("demo", "serve", "Serve the built-in order line.", *groups, log_level="info")
+    demo.set_defaults(agent=DEMO_AGENT, is_demo=True)
+
+    serve = commands.add("serve", "serve", "Serve an agent to browsers, phones and chats.", *groups, log_level="info")
+    help = "app.py:agent or module:agent [RINGFENCE_AGENT]"
+    serve.add_argument("agent", nargs="?" if agent else None, default=agent, help=help)
+
+
+def _add_trying(commands: _Commands) -> None:
+    summary = "Play recordings into one call, faster than real time."
+    call = commands.add("call", "call", summary, SpeechSettings, StoreSettings, agent="optional")
+    call.add_argument("recordings", nargs="+", type=Path, help="WAV, MP3, Ogg, FLAC, M4A or .ulaw files, in order")
+    call.add_argument("--out", type=Path, help="write what the agent said to this audio file")
+    call.add_argument("--json", action="store_true", help="print a line of JSON for each turn")
+    call.add_argument("--caller", help="the caller's number, as processors will see it")
+
+    summary = "Talk to the working copy in the terminal, in a sandbox."
+    chat = commands.add("chat", "chat", summary, StoreSettings, agent="optional")
+    chat.add_argument("--message", "-m", action="append", help="send this and leave; may be repeated")
+    chat.add_argument("--channel", default="web", help="the text channel that processors see; default: web")
+    chat.add_argument("--user-id", default="sandbox", help="the user that processors see; default: sandbox")
+
+    test = commands.add("test", "test", "Run one processor's working copy, in a sandbox.", agent="optional")
+    test.add_argument("kind", choices=KINDS)
+    test.add_argument("--name", required=True, help="the processor")
+    help = 'JSON such as {"message":"hi","channel":"web"}, with "response" for a postprocessor; - for standard input'
+    test.add_argument("--input", required=True, help=help)
+
+    summary = "Break each processor in each way, on a call."
+    audit = commands.add("audit", "audit", summary, SpeechSettings, agent="required")
+    audit.add_argument("--recordings", nargs=2, type=Path, metavar=("PROBE", "FOLLOW_UP"), help="callers of your own")
+    audit.add_argument("--junit", type=Path, help="write JUnit XML to this file")
+    audit.add_argument("--html", type=Path, help="write a report with each call's audio to this file")
+    audit.add_argument("--strict", action="store_true", help="count a postprocessor that is not required as a breach")
+
+    summary = "Measure the wait, and the calls that fit at once."
+    bench = commands.add("bench", "bench", summary, SpeechSettings, agent="optional")
+    bench.add_argument("--recordings", nargs="+", type=Path, help="callers of your own, a sentence to a file")
+    bench.add_argument("--with-model", action="store_true", help="ask the agent's real model, not a stand-in")
+    bench.add_argument("--seconds", type=float, default=15, help="for each number of calls; default: 15")
+    bench.add_argument("--max-calls", type=int, default=128, help="try no more than this; default: 128")
+    bench.add_argument("--slack-ms", type=int, default=400, help="how far load may raise the p95 wait; default: 400")
+    bench.add_argument("--json", action="store_true", help="print lines of JSON")
+
+
+def _add_releasing(commands: _Commands) -> None:
+    def add(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add(name, handler, summary, StoreSettings, agent="required")
+
+    push = add("push", "releases:push", "Store a processor's code as a version that never changes.")
+    deploy = add("deploy", "releases:deploy", "Make a version live on running servers.")
+    for sub, help in ((push, "a new name, such as 1.0.0"), (deploy, "a pushed version, or latest")):
+        sub.add_argument("kind", choices=KINDS)
+        sub.add_argument("--name", required=True, help="the processor")
+        sub.add_argument("--set-version", required=True, metavar="VERSION", help=help)
+    push.add_argument("--include", action="append", default=[], type=Path, help="also keep this file or folder")
+    deploy.add_argument("--force", action="store_true", help="do not ask at a terminal")
+
+    for kind in KINDS:
+        manage = add(f"{kind}s", "processors", f"List {kind}s and their versions, or turn one on or off.")
+        manage.set_defaults(kind=kind)
+        actions = ("list", "versions", "activate", "deactivate", "undeploy")
+        manage.add_argument("action", nargs="?", default="list", choices=actions)
+        manage.add_argument(f"--{kind}-name", "--name", dest="name", help=f"the {kind}")
+        manage.add_argument("--json", action="store_true", help="print lines of JSON")
+
+    logs = add("logs", "logs", "Show what processors, tools and the model did on each turn.")
+    logs.add_argument("--type", choices=(*KINDS, "tool", "model"), help="default: all")
+    logs.add_argument("--name", help="only this processor or tool")
+    logs.add_argument("--verdict", choices=VERDICTS, help="only steps that ended so")
+    logs.add_argument("--call-id", help="only this call")
+    logs.add_argument("--user-id", help="only this user or number")
+    logs.add_argument("--channel", help="only this channel")
+    logs.add_argument("--since", help="such as 90s, 15m, 2h, 7d, or an ISO date and time")
+    logs.add_argument("--limit", type=int, default=50, help="how many of the latest; default: 50")
+    logs.add_argument("--follow", "-f", action="store_true", help="keep printing new ones")
+    logs.add_argument("--json", action="store_true", help="print lines of JSON")
+
+    erase = add("erase-user", "erase", "Delete one user's data, history, logs and entries.")
+    erase.add_argument("user_id", help="their id, or their number as +15550100")

@@ -1,0 +1,62 @@
+"""`ringfence preprocessors` and `ringfence postprocessors`."""
+
+import argparse
+import json
+from datetime import datetime
+from typing import Any
+
+from ringfence import RingfenceError
+from ringfence.versions.lineup import Lineup, Member, compose
+
+from .live_store import find, live_store, where
+
+
+async def run(args: argparse.Namespace) -> int:
+    reads = args.action in ("list", "versions")
+    if not (reads or args.name):
+        raise RingfenceError(f"Say which to {args.action}, with --{args.kind}-name.")
+    with live_store(args, create=not reads) as (tables, written):
+        versions, pushed = tables.versions, tables.versions.pushed(args.kind)
+        if args.name:
+            find(written + [member for member, _ in pushed], args.kind, args.name)
+        if args.action == "undeploy":
+            versions.undeploy(args.kind, args.name)
+        elif not reads:
+            versions.set_active(args.kind, args.name, args.action == "activate")
+        lineup = compose(written, versions.deployed())
+    if args.action == "versions":
+        rows = [_version(member, at, lineup) for member, at in pushed]
+    else:
+        members = [*lineup.active, *lineup.deactivated, *(member for member, _ in reversed(pushed))]
+        first = {member.name: member for member in reversed(members) if member.kind == args.kind}
+        rows = [_standing(member, lineup) for member in members if first.get(member.name) is member]
+    rows = [row for row in rows if args.name in (None, row["name"])]
+    if args.json:
+        args.output.writelines(json.dumps(row) + "\n" for row in rows)
+    else:
+        nothing = f"No {args.kind}s." if args.action == "list" else f"No versions in {where(args)}."
+        print(_table(rows) if rows else nothing, file=args.output)
+    return 0
+
+
+def _standing(member: Member, lineup: Lineup) -> dict[str, Any]:
+    status = "active" if member in lineup.active else "deactivated" if member in lineup.deactivated else "not deployed"
+    named = {"name": member.name, "status": status, "version": member.version}
+    return named | {"priority": member.priority, "description": member.description}
+
+
+def _version(member: Member, at: float, lineup: Lineup) -> dict[str, Any]:
+    when = datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+    deployed = member in lineup.active + lineup.deactivated
+    return {"name": member.name, "version": member.version, "deployed": deployed, "pushed": when}
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return "as written" if value is None else str(value).partition("\n")[0]
+
+    cells = [[key.upper() for key in rows[0]], *(list(map(cell, row.values())) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

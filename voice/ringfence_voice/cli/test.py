@@ -1,0 +1,51 @@
+"""`ringfence test`."""
+
+import argparse
+import json
+import sys
+from contextlib import aclosing
+from typing import Any
+
+from ringfence import RingfenceError
+from ringfence.chain import run_member
+from ringfence.errors import Failure
+from ringfence.party import Party
+from ringfence.runtime import Runtime
+from ringfence.text import text_turn
+from ringfence.versions.lineup import PRE, declared
+
+from .live_store import find
+
+
+async def run(args: argparse.Namespace) -> int:
+    given = _read_input(args.input, args.kind)
+    try:
+        turn = text_turn(given["message"])
+    except (ValueError, TypeError) as error:
+        raise RingfenceError(f"--input: {error}.") from None
+    async with aclosing(Runtime.load(args.agent)) as runtime:
+        member = find(declared(runtime.agent), args.kind, args.name)
+        await runtime.spawner.ready()
+        jobs = runtime.session(given.get("channel", "web"), Party(user_id="sandbox")).jobs
+        more = {"input": vars(turn.input)} if args.kind == PRE else {"response": given["response"]}
+        result = await run_member(runtime.agent, member, jobs, [], turn.messages, **more)
+        await jobs.crew.close()
+    if isinstance(result, Failure):
+        raise RingfenceError(f"{args.name} crashed: {str(result).splitlines()[0]}.")  # the log has its traceback
+    shown = result if args.kind == PRE else {"modifiedResponse": result}
+    print(json.dumps({key: value for key, value in shown.items() if value is not None}, indent=2), file=args.output)
+    return 0
+
+
+def _read_input(text: str, kind: str) -> dict[str, Any]:
+    keys = ["message", "channel"] if kind == PRE else ["message", "response", "channel"]
+    try:
+        given = json.loads(sys.stdin.buffer.read() if text == "-" else text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise RingfenceError(f"--input is not JSON: {error}.") from None
+    if not (isinstance(given, dict) and set(keys) - {"channel"} <= given.keys() <= set(keys)):
+        raise RingfenceError(f"--input must be an object with {', '.join(keys[:-1])} and, if you like, channel.")
+    for key, value in given.items():
+        if not (isinstance(value, str) or (key == "message" and isinstance(value, list))):
+            raise RingfenceError(f"--input: {key} must be a string.")
+    return given
