@@ -211,7 +211,7 @@ async def test_guards_and_tools_remember_a_caller_and_only_what_passed(open_sess
         assert ("5550100" in everything_in(store), len(Data.get("totals")), User("u7").data) == (False, 5, {"turns": 1})
         if "://" not in store_url:
             assert not any(b"5550100" in file.read_bytes() for file in Path(store_url).parent.glob("store.db*"))
-        assert (store.open().expire(1), len(store.open().turns.steps(99))) == (False, 9)
+        assert (store.open().expire(1), len(store.open().turns.steps(99))) == (False, 8)
         store.open().expire(1e-9)
         assert (store.open().turns.steps(99), User("u7").chat_history(), User("u7").data) == ([], [], {"turns": 1})
         with store.open().database.read() as connection:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import subprocess
-from contextlib import aclosing
+from contextlib import aclosing, closing
 
 import psutil
 import pytest
@@ -11,6 +11,7 @@ import pytest
 from ringfence import PostProcessorOverride, PreProcessorOverride
 from ringfence.loading import load_agent
 from ringfence.runtime import Runtime
+from ringfence.store import Store
 from ringfence.versions.lineup import overrides_for
 from support import APOLOGY, RINGFENCE, Server, ringfence, take_turn, until
 
@@ -252,3 +253,12 @@ async def test_logs_are_filtered_and_followed(project, live):
     finally:
         follower.kill()
         await follower.wait()
+
+
+def test_a_version_keeps_its_options(project):
+    project.ok("push preprocessor --name guard --set-version 1")
+    with closing(Store(project.store, "agent")) as store:
+        ((member, _),) = store.open().versions.pushed("preprocessor")
+        files = store.open().versions.snapshot(member.snapshot).files
+    assert (member.async_, member.priority, member.description) == (True, 100, "Keeps watch.")
+    assert files == ["app.py", "late.py", "rules/label.py", "rules/names.py"]
