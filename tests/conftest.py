@@ -9,6 +9,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import settings
 
+from carrier import CREDENTIALS
 from postgres import Postgres
 from ringfence.runtime import Runtime
 from ringfence_voice.speech.downloads import cache_folder
@@ -24,7 +25,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     # Once, before xdist starts its workers, which inherit it.
     if not hasattr(config, "workerinput"):
-        for name in [name for name in os.environ if name.startswith(("RINGFENCE_", "TWILIO_"))]:
+        for name in [name for name in os.environ if name.startswith(("RINGFENCE_", "TWILIO_", "TELNYX_", "PLIVO_"))]:
             if name != "RINGFENCE_CACHE":
                 del os.environ[name]
         os.environ.update(
@@ -48,6 +49,18 @@ def write_agent(tmp_path):
         return f"{path}:agent"
 
     return write
+
+
+@pytest.fixture
+async def open_runtime():
+    async with AsyncExitStack() as stack:
+
+        async def open_one(reference, store_url=None):
+            runtime = await stack.enter_async_context(aclosing(Runtime.load(reference, store_url)))
+            await runtime.start()
+            return runtime
+
+        yield open_one
 
 
 @pytest.fixture
@@ -102,5 +115,5 @@ def stand_in():
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server"), TWILIO_AUTH_TOKEN="test-token") as running:
+    with Server(tmp_path_factory.mktemp("server"), **CREDENTIALS) as running:
         yield running

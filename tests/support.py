@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -78,6 +79,10 @@ def ringfence(*arguments, cwd=None, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, cwd=cwd, timeout=120)
 
 
+def holdings(server):
+    return len(server.process.children(recursive=True)), server.process.num_fds()
+
+
 def free_port():
     """Free for both TCP and UDP, and below the range from which the system hands ports out."""
     while True:
@@ -97,17 +102,21 @@ def system_program(*names):
 class Server:
     """`ringfence serve` on a free loopback port."""
 
-    def __init__(self, folder, *arguments, agent=SCRIPTED, **environment):
+    def __init__(self, folder, *arguments, agent=SCRIPTED, prepare=None, **environment):
         self.log_file = folder / "server.log"
         command = [RINGFENCE, *(["serve", agent] if agent else ["demo"]), "--port", "0", *arguments]
+        # Other tests keep this machine busy, for which a server would by default turn calls away.
+        environment = os.environ | {"RINGFENCE_MAX_CALLS": "200"} | environment
         with self.log_file.open("w") as log:
             self.process = psutil.Popen(
-                command, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | environment
+                command, stdout=subprocess.PIPE, stderr=log, env=environment, preexec_fn=prepare
             )
-        self.banner = self.process.stdout.readline()
+        self.banner = os.read(self.process.stdout.fileno(), 1 << 16).decode()
         assert re.match("Ringfence is serving", self.banner), self.log
-        (port,) = {each.laddr.port for each in self.process.net_connections("tcp") if each.status == "LISTEN"}
-        self.url = f"http://127.0.0.1:{port}"
+        self.ports = {name: int(port) for name, port in re.findall(r"(\w+): +\S+ port (\d+)", self.banner)}
+        listening = {each.laddr.port for each in self.process.net_connections("tcp") if each.status == "LISTEN"}
+        (self.port,) = listening - set(self.ports.values())
+        self.url = f"http://127.0.0.1:{self.port}"
 
     @property
     def log(self):
@@ -118,7 +127,7 @@ class Server:
 
     def __exit__(self, *_):
         if self.process.poll() is None:
-            self.process.terminate()
+            self.process.send_signal(signal.SIGINT)
         try:
             self.process.wait(20)
         finally:

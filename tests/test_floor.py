@@ -10,11 +10,14 @@ from ringfence_voice.conversation.floor import Floor
 
 EVENTS = st.one_of(
     st.builds(e.SpeechStarted, st.sampled_from([0.0, 5.0])),
-    st.builds(e.SpeechEnded, st.sampled_from(["words", "assent", "unclear", "noise"]), st.sampled_from(["hi", "12"])),
+    st.builds(
+        e.SpeechEnded, st.sampled_from(["words", "assent", "unclear", "noise", "lost"]), st.sampled_from(["hi", "12"])
+    ),
     st.builds(e.KeyPressed, st.sampled_from("12#")),
     st.builds(e.TurnFinished, st.integers(0, 4), st.booleans()),
     st.builds(e.ReplyStarted, st.integers(0, 4)),
     st.sampled_from([e.Typed("hi"), e.VoiceStarted(), e.VoiceFinished(), e.TimePassed(), Expect(2)]),
+    st.sampled_from([e.Held(True), e.Held(False), e.Dismissed(), e.TransferFailed()]),
     st.sampled_from([HangUp(), Transfer("+15550100"), EnterPrivately("m:f", 2)]),
 )
 SCRIPTS = st.lists(st.tuples(st.sampled_from([0, 0.1, 2, 15]), EVENTS), max_size=40)
@@ -35,7 +38,7 @@ def test_turns_are_numbered_in_order_and_nothing_follows_the_end(script):
     commands = [command for *_, some in play(script)[2] for command in some]
     turns = [command.turn for command in commands if isinstance(command, e.Answer | e.AnswerPrivately)]
     assert turns == list(range(1, len(turns) + 1))
-    assert not any(isinstance(command, e.End) for command in commands[:-1])
+    assert not any(isinstance(command, e.End) and not command.transfer_to for command in commands[:-1])
 
 
 @given(SCRIPTS)
@@ -48,7 +51,7 @@ def test_no_digits_reach_the_chain_during_private_entry(script):
 @given(SCRIPTS)
 @settings(max_examples=400)
 def test_a_caller_who_falls_silent_is_never_left_paused_or_on_the_line(script):
-    floor, now, steps = play([*script, (0, e.SpeechEnded("noise"))])
+    floor, now, steps = play([*script, (0, e.SpeechEnded("noise")), (0, e.Held(False))])
     commands = [command for *_, some in steps for command in some]
     for _ in range(40):
         turns = [command.turn for command in commands if isinstance(command, e.Answer | e.AnswerPrivately)]

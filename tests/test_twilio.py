@@ -4,8 +4,8 @@ import aiohttp
 import pytest
 
 from carrier import RATE, TOKEN, connect, phone, post, ring
-from ringfence_voice.server.tickets import Tickets
-from ringfence_voice.transports.twilio import is_signed
+from ringfence_voice.transports.carriers.dialect import Webhook
+from ringfence_voice.transports.carriers.twilio import Twilio
 from support import Server, apology_sound, likeness, until
 
 
@@ -19,8 +19,8 @@ def test_twilios_published_signature():
     number = "+14158675309"
     form = {"CallSid": "CA1234567890ABCDE", "Caller": number, "Digits": "1234", "From": number, "To": "+18005551212"}
     for url in ("https://mycompany.com/myapp.php?foo=1&bar=2", "https://mycompany.com:443/myapp.php?foo=1&bar=2"):
-        assert is_signed("12345", url, list(form.items()), "RSOYDt4T1cUTdK1PDd93/VVr8B8=")
-        assert not is_signed("12346", url, list(form.items()), "RSOYDt4T1cUTdK1PDd93/VVr8B8=é")
+        webhook = Webhook(url, b"", list(form.items()), {"X-Twilio-Signature": "RSOYDt4T1cUTdK1PDd93/VVr8B8="})
+        assert (Twilio("12345").is_signed(webhook), Twilio("12346").is_signed(webhook)) == (True, False)
 
 
 async def test_a_failed_guard_is_heard_and_the_next_turn_works(server, ringfence_studio):
@@ -59,7 +59,7 @@ async def test_a_goodbye_plays_out_through_the_far_ends_buffer_and_a_transfer_fo
         return "Thank you very much for calling us today, and we hope to hear from you again soon."
     agent = Agent(model=model)
     """
-    with Server(tmp_path, agent=write_agent(source), TWILIO_AUTH_TOKEN=TOKEN) as server:
+    with Server(tmp_path, "--allow-dial", "+1555", agent=write_agent(source), TWILIO_AUTH_TOKEN=TOKEN) as server:
         async with phone(server, delay=1.0) as call:
             await call.press("1#")
             await until(lambda: call.closed_at)
@@ -84,11 +84,6 @@ async def test_a_token_opens_one_stream_for_its_own_call(server, http):
                 await until(lambda bad=bad: bad.closed_at)
                 assert bad.socket.close_code == 1008
         assert not good.closed_at
-
-
-def test_a_token_expires():
-    tickets = Tickets()
-    assert tickets.redeem(tickets.issue("late", -1)) is None
 
 
 @pytest.mark.parametrize(

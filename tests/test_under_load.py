@@ -8,7 +8,7 @@ import psutil
 
 from browser_peer import browse
 from carrier import RATE, TOKEN, phone
-from support import Server, apology_sound, likeness, until
+from support import Server, apology_sound, holdings, likeness, until
 
 MISBEHAVING = """
 async def guard(user, messages, channel):
@@ -26,11 +26,6 @@ async def model(conversation):
     return " ".join(f"This is sentence number {n} of a rather long reply." for n in range(21 if key == "5" else 1))
 agent = Agent(model=model, pre_processors=[PreProcessor(name="guard", execute=guard)])
 """
-
-
-def holdings(server):
-    process = server.process
-    return len(process.children(recursive=True)), process.num_fds()
 
 
 async def test_dropped_calls_leave_nothing_behind_and_memory_levels_off(tmp_path, write_agent):

@@ -191,7 +191,7 @@ def test_listings_the_banner_and_mistakes(project, tmp_path):
         assert (result.returncode, cause in result.stderr, result.stdout) == (1, True, ""), result.stderr
     assert [(row["version"], row["deployed"]) for row in project.rows("preprocessors versions")] == [("1.0.0", True)]
     with Server(tmp_path, agent=project.agent) as server:
-        banner = [server.process.stdout.readline().split(":")[1].strip() for _ in range(3)]
+        banner = [line.split(":")[1].strip() for line in server.banner.splitlines()[1:4]]
     assert banner == ["guard (1.0.0)", "none", "postprocessor footer (as written)"]
 
 

@@ -4,13 +4,12 @@ import time
 
 import aiohttp
 import pytest
-from aiortc.rtp import RtpPacket
 from hypothesis import given
 from hypothesis import strategies as st
 
 from browser_peer import RATE, SDP, Client, browse
 from ringfence_voice.audio.playout import Playout
-from ringfence_voice.transports.webrtc.reordering import Reorderer
+from ringfence_voice.transports.reordering import Reorderer
 from ringfence_voice.transports.webrtc.tracks import VoiceTrack
 from support import APOLOGY, Server, apology_sound, likeness, loudness, pcm_of, until
 
@@ -141,6 +140,5 @@ async def test_the_voice_track_keeps_to_the_clock_after_a_stall(stall):
 def test_packets_come_out_in_order_once_each_and_only_lost_ones_are_missing(first, fates):
     orders = {"fine": [0, 1], "swapped": [1, 0], "lost": [1], "twice": [0, 1, 0]}
     arrivals = [2 * pair + each for pair, fate in enumerate(["fine", *fates, *["fine"] * 8]) for each in orders[fate]]
-    packets = [RtpPacket(sequence_number=(first + n) % 65536, timestamp=n, payload=b"x") for n in arrivals]
-    buffer = Reorderer()
-    assert [frame.timestamp for packet in packets for frame in buffer.add(packet)[1]] == sorted(set(arrivals))
+    order = Reorderer()
+    assert [packet for n in arrivals for packet in order.add(first + n, n)] == sorted(set(arrivals))

@@ -1,14 +1,15 @@
 """Sends one conversation's jobs to its workers, and carries back what they change and ask for."""
 
 import asyncio
+import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .actions import Action, EnterPrivately
-from .context import Call
-from .errors import Failure, RingfenceError
+from .context import RECENT_TURNS, Call
+from .errors import Failure, RingfenceError, StoreError
 from .party import Party
 from .scope import Scope
 from .store import Store
@@ -20,8 +21,7 @@ class Dispatcher:
     def __init__(self, crew: Crew, store: Store, channel: str, party: Party, turn_times: deque[float]) -> None:
         self.crew, self.store, self.channel, self.party, self.turn_times = crew, store, channel, party, turn_times
         self.state: dict[str, Any] = {}
-        # The flag says whether the model may know of the action, which it may not if a preprocessor asked.
-        self.on_action: Callable[[Action, bool], None] = lambda action, checked: None
+        self.on_action: Callable[[Action, str], None] = lambda action, kind: None  # with the kind of job that asked
         self.acted = False
         self.private_entry_snapshot: str | None = None  # the handler is in the version that asked for the entry
 
@@ -44,8 +44,7 @@ class Dispatcher:
             "user": {"id": party.identity, "phone": party.phone, "recent_turns": list(self.turn_times)},
             "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self.state},
         }
-        checked = kind != "preprocessor"
-        answer = await self.crew.run(job, seconds, lambda action: self._act(action, checked, snapshot), private)
+        answer = await self.crew.run(job, seconds, lambda action: self._act(action, kind, snapshot), private)
         if isinstance(answer, Failure):
             return answer
         if "state" in answer:
@@ -53,11 +52,20 @@ class Dispatcher:
             self.state.update(answer["state"])
         return answer["result"]
 
-    def _act(self, action: Action, checked: bool = True, snapshot: str | None = None) -> None:
+    async def recall_turn_times(self) -> None:
+        """Add the user's turns on other servers, so that a rate limit cannot be dodged by calling again."""
+        if self.store.url and (user := self.party.user_id or self.party.phone):
+            with contextlib.suppress(StoreError):
+                stored = await self.store.run(lambda tables: tables.turns.times(user, RECENT_TURNS))
+                times = sorted({*stored, *self.turn_times})
+                self.turn_times.clear()
+                self.turn_times.extend(times)
+
+    def _act(self, action: Action, kind: str = "model", snapshot: str | None = None) -> None:
         self.acted = True
         if isinstance(action, EnterPrivately):
             self.private_entry_snapshot = snapshot
-        self.on_action(action, checked)
+        self.on_action(action, kind)
 
     def scope_for_model(self) -> Scope:
         """A model runs in this process, and perhaps on another thread."""

@@ -43,7 +43,7 @@ def rate_limit(
     response: str = "That's a lot of requests. Please wait a moment and try again.",
     **options: Any,
 ) -> PreProcessor:
-    """Block a caller who takes more than `turns` turns in `per_seconds`, over all their calls to this server."""
+    """Block a caller who takes more than `turns` turns in `per_seconds`, over all their calls."""
     check_seconds("per_seconds", per_seconds)
     if not 0 < turns < RECENT_TURNS:
         raise ValueError(f"`turns` must be from 1 to {RECENT_TURNS - 1}.")

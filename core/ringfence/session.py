@@ -16,7 +16,7 @@ from .errors import Failure
 from .history import History
 from .messages import TextMessage, text_of
 from .tasks import Tasks
-from .turn import Turn
+from .turn import Turn, turn_being_run
 from .versions.lineup import POST, PRE, Lineup, Member
 
 log = logging.getLogger("ringfence")
@@ -64,7 +64,8 @@ class Session:
         `on_text` gets the model's text as it arrives, unless a postprocessor must see it first.
         `continues` joins the turn to the one before, whose answer the caller cut short.
         """
-        self.jobs.turn_times.append(round(turn.at, 2))
+        turn_being_run.set((self.jobs.party.call_id, turn.id))
+        self.jobs.turn_times.append(turn.at)
         lineup = self._take_lineup()
         guarding = self._unfinished.start(self._guard(turn, lineup, list(self._unfinished), continues))
         try:
@@ -105,6 +106,7 @@ class Session:
 
     async def run_private(self, turn: Turn, handler: str, digits: str) -> Turn:
         """Hand digits to the user's function, past the chain, the model and the history."""
+        turn_being_run.set((self.jobs.party.call_id, turn.id))
         await self._unfinished.wait()
         self._previous, began, jobs = None, time.perf_counter(), self.jobs
         seconds, name = self._agent.deadline(jobs.channel), handler.partition(":")[2]

@@ -79,6 +79,7 @@ async def conversation(runtime: "Runtime", party: Party, channel: str) -> AsyncI
             try:
                 wanted = {"user": party.user_id, "limit": RECALLED_TURNS, "channel": channel, "thread": party.thread}
                 session.history.recall(await store.serve("history", wanted))
+                await session.jobs.recall_turn_times()
             except StoreError as error:
                 log.error("call %s: answering without the earlier turns: %s", party.call_id, error)
         yield session

@@ -1,6 +1,7 @@
 """The record of one turn."""
 
 import time
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from uuid import uuid4
@@ -11,8 +12,16 @@ from .messages import ChatMessage, text_of
 from .results import Metadata
 
 Outcome = Literal["pending", "answered", "blocked", "failed"]
-CAUSES = ("failedPreprocessor", "failedPostprocessor", "failedModel", "failedPrivateEntry", "failedSynthesis")
+CAUSES = (
+    "failedPreprocessor",
+    "failedPostprocessor",
+    "failedModel",
+    "failedPrivateEntry",
+    "failedSynthesis",
+    "failedRecognition",
+)
 RESERVED_KEYS = {"failClosed", *CAUSES}
+turn_being_run: ContextVar[tuple[str | None, str | None]] = ContextVar("the call's and the turn's ids, for logs")
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,10 @@ class Turn:
     @property
     def transcript(self) -> str:
         return text_of(self.messages)
+
+    @property
+    def ending(self) -> str:
+        return "interrupted" if self.outcome == "pending" else self.outcome
 
     @property
     def joined(self) -> bool:

@@ -63,6 +63,7 @@ async def model(conversation):
     if last["role"] == "tool":
         return SPEECH
     command, _, rest = last["content"].partition(" ")
+    command = {"700": "minute", "701": "bye", "702": "transfer"}.get(command, command)  # for a keypad
     match command:
         case "count" | "speech" | "minute":
             return {"count": COUNT, "speech": SPEECH + " Shall I go on?", "minute": MINUTE}[command]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ringfence import Agent, Input, TextMessage
-from ringfence.actions import Action, Expect, Say
+from ringfence.actions import Action, Expect, Say, Transfer
 from ringfence.context import VOICE
 from ringfence.party import Party
 from ringfence.runtime import Runtime
@@ -46,7 +46,8 @@ class Parts:
     recognizer: Recognizer
     decoding: Executor
     voice: Voice
-    record_to: Path | None = None
+    record_to: Path | None
+    allow_dial: tuple[str, ...]  # prefixes to which a model or a tool may transfer
     watchers: list[Callable[[Party, Notice], None]] = field(default_factory=list)  # are told more than the caller
 
 
@@ -78,39 +79,42 @@ class Call:
         )
         self._events: deque[e.Event] = deque()
         self._answering: asyncio.Task[None] | None = None
-        self._ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
         self._stall_alarm = Alarm(clock, self._check_for_stall)
         self._audio_until = self._audio_at = clock.time()
         self._state = ""
-        self._reply_cut = False
+        self._reply_cut = self._held = False
+        self._allow_dial = parts.allow_dial
 
     @property
     def ended(self) -> str:
         """Why the call ended, or nothing if it has not."""
-        return self._ended.result() if self._ended.done() else ""
+        return self.finished.result() if self.finished.done() else ""
 
     async def run(self) -> str:
         """Hold the call until either side ends it. Returns the reason."""
         log.info("call %s: started", self.id)
         self.turns.start(self.session.open())
+        recalling = asyncio.create_task(self.session.jobs.recall_turn_times())
         if self._agent.greeting:
-            self._act(Say(self._agent.greeting), True)
+            self._act(Say(self._agent.greeting), "greeting")
         self._tell(e.TimePassed())
         try:
-            await asyncio.shield(self._ended)
+            await asyncio.shield(self.finished)
         finally:
             self.hang_up("server stopped")
             self._alarm.set(None)
             self._stall_alarm.set(None)
+            recalling.cancel()
             await self.turns.cancel()
             await self.speaker.close()
             await self.listener.close()
             if self._recording:
                 await asyncio.to_thread(self._recording.save)
-            await self.session.close(self._ended.result())
-            log.info("call %s: ended (%s)", self.id, self._ended.result())
-        return self._ended.result()
+            await self.session.close(self.finished.result())
+            log.info("call %s: ended (%s)", self.id, self.finished.result())
+        return self.finished.result()
 
     def hear(self, pcm: bytes) -> None:
         if self.ended:
@@ -126,22 +130,29 @@ class Call:
         self.listener.feed(pcm)
 
     def press(self, key: object) -> None:
-        if not (isinstance(key, str) and key in KEYS):
-            raise ValueError("a key must be one of 0-9, *, #, A-D")
-        self._tell(e.KeyPressed(key))
+        self._tell(e.KeyPressed(check_key(key)))
 
     def type(self, text: object) -> None:
         if not (isinstance(text, str) and text.strip() and len(text) <= MAX_TYPED_CHARS):
             raise ValueError(f"typed text must have from 1 to {MAX_TYPED_CHARS} characters")
         self._tell(e.Typed(text.encode(errors="replace").decode().strip()))
 
-    def hang_up(self, reason: str = "caller hung up", transfer_to: str | None = None) -> None:
+    def hold(self, on: bool) -> None:
+        if on != self._held:
+            self._held = on
+            self._tell(e.Held(on))
+
+    def dismiss(self) -> None:
+        """Say goodbye, and then end."""
+        self._tell(e.Dismissed())
+
+    def hang_up(self, reason: str = "caller hung up") -> None:
         if not self.ended:
-            self._ended.set_result(reason)
+            self.finished.set_result(reason)
             if self._recording:
                 self._recording.cleared(self._clock.time())
             self._notify({"type": "ended", "reason": reason})
-            self._line.end(transfer_to)
+            self._line.end()
 
     def _notify(self, notice: Notice) -> None:
         self._line.notify({key: value for key, value in notice.items() if key not in OPERATOR_ONLY})
@@ -187,8 +198,18 @@ class Call:
                 self._answer(command)
             case e.SayPhrase(name):
                 self._say_aside(getattr(self._agent.phrases, name))
-            case e.End(reason, transfer_to):
-                self.hang_up(reason, transfer_to)
+            case e.End(reason, str(number)):
+                self.turns.start(self._transfer(number, reason))
+            case e.End(reason):
+                self.hang_up(reason)
+
+    async def _transfer(self, number: str, reason: str) -> None:
+        if await self._line.transfer(number):
+            self.hang_up(reason)
+        else:
+            log.warning("call %s: the far end did not take the transfer", self.id)
+            self._tell(e.TransferFailed())
+            self._tell(e.Held(self._held))
 
     def _answer(self, command: e.Answer | e.AnswerPrivately) -> None:
         if not self._reply_cut:
@@ -211,11 +232,21 @@ class Call:
         )
         self._notify(report)
 
-    def _act(self, action: Action, checked: bool) -> None:
-        if isinstance(action, Say):
-            self._say_aside(action.text, action.interruptible, self.session.history.add_heard if checked else None)
-        else:
-            self._tell(action)
+    def _act(self, action: Action, asker: str) -> None:
+        match action:
+            case Say(text, interruptible):
+                # A preprocessor's words may quote what it has not passed, so the model is not told of them.
+                self._say_aside(
+                    text, interruptible, None if asker == "preprocessor" else self.session.history.add_heard
+                )
+            case Transfer(number) if asker in ("model", "tool") and not self._may_dial(number):
+                log.warning("call %s: refused a %s's transfer to a number that is not in --allow-dial", self.id, asker)
+                self._say_aside(self._agent.phrases.no_transfer)
+            case _:
+                self._tell(action)
+
+    def _may_dial(self, number: str) -> bool:
+        return number == self._agent.transfer_to or number.startswith(self._allow_dial)
 
     def _say_aside(self, text: str, interruptible: bool = True, on_heard: Callable[[str], None] | None = None) -> None:
         if text and not self.ended:
@@ -240,3 +271,9 @@ class Call:
         if self._clock.time() - self._audio_at >= STALL_S:
             self.listener.skip(STALL_S)
         self._stall_alarm.set(self._clock.time() + STALL_S if self.listener.active else None)
+
+
+def check_key(key: object) -> str:
+    if not (isinstance(key, str) and key in KEYS):
+        raise ValueError("a key must be one of 0-9, *, #, A-D")
+    return key

@@ -21,6 +21,7 @@ from .speech.engines import load_recognizer, load_synthesizer
 from .speech.protocols import Recognizer, Synthesizer
 from .speech.voice import Voice
 
+ANY_NUMBER = ("+",)  # for a line that is only simulated
 DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting on a network
 
 
@@ -60,34 +61,44 @@ def open_speech(
 
 @asynccontextmanager
 async def run_engine(
-    runtime: Runtime, recognizer: Recognizer, synthesizer: Synthesizer, record_to: Path | None
+    runtime: Runtime,
+    recognizer: Recognizer,
+    synthesizer: Synthesizer,
+    record_to: Path | None,
+    allow_dial: tuple[str, ...] = ANY_NUMBER,
 ) -> AsyncIterator[Engine]:
     if record_to:
         prepare_folder(record_to)
-    with (
-        closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice,
-        ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition") as decoding,
-    ):
-        engine = Engine(Parts(runtime, recognizer, decoding, voice, record_to))
+    decoding = ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition")
+    with closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice:
+        engine = Engine(Parts(runtime, recognizer, decoding, voice, record_to, allow_dial))
         try:
             yield engine
         finally:
             await engine.hang_up_all()
+            decoding.shutdown(wait=False)
 
 
 @asynccontextmanager
 async def open_engine(
-    reference: str, settings: SpeechSettings, store_url: str | None = None, model: Model | None = None
+    reference: str,
+    settings: SpeechSettings,
+    store_url: str | None = None,
+    *,
+    model: Model | None = None,
+    allow_dial: tuple[str, ...] = ANY_NUMBER,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Engine]:
     async with aclosing(Runtime.load(reference, store_url)) as runtime:
         runtime.agent.model = model or runtime.agent.model
 
-        def meanwhile() -> None:
+        def load_the_rest() -> None:
+            meanwhile()
             runtime.store.open()
             if isinstance(runtime.agent.model, OpenAIModel):
                 importlib.import_module("openai")
 
-        with open_speech(settings, meanwhile) as speech:
+        with open_speech(settings, load_the_rest) as speech:
             await runtime.start()
-            async with run_engine(runtime, *speech, settings.record) as engine:
+            async with run_engine(runtime, *speech, settings.record, allow_dial) as engine:
                 yield engine

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 Notice = dict[str, Any]
+DEAD_LINE = "the line went dead"
 
 
 class Line(Protocol):
@@ -24,7 +25,10 @@ class Line(Protocol):
     def notify(self, notice: Notice) -> None:
         """Pass on a transcript, reply or change of state, if the line has a way to."""
 
-    def end(self, transfer_to: str | None) -> None: ...
+    async def transfer(self, number: str) -> bool:
+        """Pass the caller on. False if the far end would not, and the call goes on."""
+
+    def end(self) -> None: ...
 
 
 class Timer(Protocol):

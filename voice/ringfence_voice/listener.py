@@ -1,6 +1,7 @@
 """Turns a caller's audio into utterances. Silence is counted in samples, so a late packet is not a pause."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from .speech.protocols import Recognizer
 from .transcriber import Reading, Transcriber
 
 T = TypeVar("T")
+log = logging.getLogger("ringfence")
+STUCK_AFTER_S = 10.0
 ONSET_FRAMES = 3
 LEAD_IN_FRAMES = 18
 READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
@@ -165,9 +168,18 @@ class Listener:
 
     async def _run(self, job: Callable[[], T]) -> T | None:
         async with self._in_order:
-            if self._closed:
-                return None
-            return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+            return None if self._closed else await self._run_now(job)
+
+    async def _run_now(self, job: Callable[[], T]) -> T | None:
+        running = self._threads.submit(job)
+        try:
+            async with asyncio.timeout(STUCK_AFTER_S):
+                return await asyncio.wrap_future(running)
+        except TimeoutError:
+            log.error("the recognizer gave no answer in %g s", STUCK_AFTER_S)
+            close = self._transcriber.abandon()
+            running.add_done_callback(lambda _: self._threads.submit(close))
+            return None
 
     def _end_if_due(self, utterance: _Utterance) -> None:
         if utterance.put_off and utterance.silent >= READ_LATE_FRAMES:
@@ -186,4 +198,4 @@ class Listener:
     async def close(self) -> None:
         self._utterance, self._closed = None, True
         await self.work.wait()
-        await asyncio.get_running_loop().run_in_executor(self._threads, self._transcriber.close)
+        await self._run_now(self._transcriber.close)

@@ -29,7 +29,7 @@ class SpokenTurn:
             "turn": self.number,
             "transcript": turn.transcript,
             "reply": turn.reply,
-            "outcome": "interrupted" if turn.outcome == "pending" else turn.outcome,
+            "outcome": turn.ending,
             "joined": turn.joined,
             "blockedBy": turn.blocked_by,
             "metadata": turn.metadata,

@@ -55,7 +55,9 @@ class Responder:
     async def _run(self, command: e.Answer | e.AnswerPrivately) -> None:
         turn = self._spoken.turn
         try:
-            if isinstance(command, e.Answer):
+            if isinstance(command, e.Answer) and command.lost:
+                turn.fail(self._agent.phrases.apology, failedRecognition=True)
+            elif isinstance(command, e.Answer):
                 await self._session.run(turn, self._stream, continues=command.continues)
             else:
                 await self._session.run_private(turn, command.handler, command.digits)

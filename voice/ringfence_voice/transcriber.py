@@ -1,7 +1,7 @@
 """The blocking side of listening to one caller: recognition, figures and the end-of-turn rule."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class Reading:
 
 
 class Transcriber:
-    """Its methods must be called one at a time."""
+    """Its methods, but for `abandon`, must be called one at a time."""
 
     def __init__(self, recognizer: Recognizer, rate: int) -> None:
         self._recognizer = recognizer
@@ -92,13 +92,23 @@ class Transcriber:
                 pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
                 source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
                 return Reading(classify(pause), text, source, patience(pause))
-        return Reading("unclear", "", Input("spoken"), DOUBTFUL_S)
+        return Reading("lost", "", Input("spoken"), DOUBTFUL_S)
+
+    def abandon(self) -> Callable[[], None]:
+        """Drop the recognition, even while it is in use. Returns what closes it."""
+        recognition, self._recognition = self._recognition, None
+
+        def close() -> None:
+            try:
+                if recognition:
+                    recognition.close()
+            except Exception:
+                log.exception("the recognizer failed")
+
+        return close
 
     def close(self) -> None:
-        recognition, self._recognition = self._recognition, None
-        with self._surviving_errors():
-            if recognition:
-                recognition.close()
+        self.abandon()()
 
     @contextmanager
     def _surviving_errors(self) -> Iterator[None]:

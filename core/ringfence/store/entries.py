@@ -87,9 +87,11 @@ class Entries:
 def _matching(connection: Connection, conditions: list[Condition]) -> Select[*tuple[Any, ...]]:
     """Walks the entries that meet the rarest condition, since a database cannot tell which that is."""
 
-    def how_common(condition: Condition) -> int:
-        some = select(terms.c.entry_id).where(*_meets(terms, condition)).limit(COMMON).subquery()
-        return connection.scalar(select(func.count()).select_from(some)) or 0
+    def how_common(condition: Condition) -> tuple[int, int]:
+        """Past COMMON, by how closely the first ones stand together. A range's stand anywhere."""
+        ids = select(terms.c.entry_id).where(*_meets(terms, condition)).limit(COMMON).subquery().c.entry_id
+        count, span = connection.execute(select(func.count(ids), func.max(ids) - func.min(ids))).one()
+        return count, -(COMMON**2 if condition.values is None else span or 0)
 
     conditions = sorted(conditions, key=lambda condition: condition.values is not None)
     leading = conditions[0]

@@ -8,10 +8,9 @@ from ..turn import Turn
 
 def record_of(party: Party, channel: str, turn: Turn) -> dict[str, Any]:
     who = {"user_id": party.identity, "call_id": party.call_id, "channel": channel, "thread": party.thread}
-    outcome = "interrupted" if turn.outcome == "pending" else turn.outcome
     steps = [{key: value for key, value in vars(step).items() if key != "start"} for step in turn.steps]
     return {
-        "turn": who | {"key": turn.id, "at": turn.at, "outcome": outcome, "words": _words(turn)},
+        "turn": who | {"key": turn.id, "at": turn.at, "outcome": turn.ending, "words": _words(turn)},
         "steps": [step | {"turn_key": turn.id} for step in steps],
         "replaces": turn.replaces,
     }

@@ -64,6 +64,11 @@ class Turns:
             found = connection.execute(query.order_by(steps.c.id).limit(limit))
             return sorted((row._asdict() for row in found), key=lambda row: row["id"])
 
+    def times(self, user: str, limit: int) -> list[float]:
+        query = select(turns.c.at).where(self._ours, turns.c.user_id == user).order_by(turns.c.at.desc()).limit(limit)
+        with self._database.read() as connection:
+            return list(connection.scalars(query))
+
     def last_step(self) -> int:
         with self._database.read() as connection:
             return connection.scalar(select(func.max(steps.c.id))) or 0

@@ -39,6 +39,14 @@ def to_ulaw(pcm: bytes) -> bytes:
     return bytes(audioop.lin2ulaw(pcm, 2))
 
 
+def from_alaw(alaw: bytes) -> bytes:
+    return bytes(audioop.alaw2lin(alaw, 2))
+
+
+def to_alaw(pcm: bytes) -> bytes:
+    return bytes(audioop.lin2alaw(pcm, 2))
+
+
 def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
     return samples if source_rate == rate else soxr.resample(samples, source_rate, rate)
 

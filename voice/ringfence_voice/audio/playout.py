@@ -8,9 +8,6 @@ class Playout:
         self._queued = bytearray()
         self._on_empty: Callable[[], None] | None = None
 
-    def __bool__(self) -> bool:
-        return bool(self._queued)
-
     def play(self, pcm: bytes) -> None:
         self._queued += pcm
 

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args = build_parser().parse_args(arguments)
         # Vosk and NumPy would each start a thread for every core, for matrices too small to gain by it.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        args.output = sys.stdout
+        args.output, args.arguments = sys.stdout, sys.argv[1:] if arguments is None else arguments
         if args.log_level.lower() not in LOG_LEVELS:
             raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {args.log_level!r}.")
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
@@ -46,4 +46,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return 141
     finally:
-        gc.freeze()  # or leaving would take as long as a short command does
+        if not gc.isenabled():
+            gc.freeze()  # or a short command would spend much of its time on leaving

@@ -45,9 +45,13 @@ def _read_dotenv(path: Path) -> dict[str, str]:
 
 
 def add_settings(parser: argparse.ArgumentParser, group: Any) -> None:
-    for each in fields(group):
-        default = f"default: {each.default}; " if each.default else ""
-        parser.add_argument(_flag(each), metavar="…", help=f"{each.metadata['help']} [{default}{_variable(each)}]")
+    for part in reversed(group.__bases__ if object not in group.__bases__ else [group]):
+        section = parser.add_argument_group(part.__doc__)
+        for each in fields(part):
+            default = (
+                f"default: {each.default}; " if each.default and isinstance(each.default, str | int | float) else ""
+            )
+            section.add_argument(_flag(each), metavar="…", help=f"{each.metadata['help']} [{default}{_variable(each)}]")
 
 
 def read_settings(args: argparse.Namespace | None, group: type[T]) -> T:

@@ -62,6 +62,14 @@ def _add_serving(commands: _Commands) -> None:
     help = "app.py:agent or module:agent [RINGFENCE_AGENT]"
     serve.add_argument("agent", nargs="?" if agent else None, default=agent, help=help)
 
+    commands.add("doctor", "doctor", "Check all that `serve` needs, with the same settings.", *groups, agent="optional")
+
+    dial = commands.add("dial", "dial", "Have a running server call a number. Give it RINGFENCE_API_KEY if it has one.")
+    dial.add_argument("number", help="such as +15550123; the server's --allow-dial must cover it")
+    dial.add_argument("--via", choices=("sip", "twilio"), help="needed only if the server has both")
+    own = f"http://127.0.0.1:{os.environ.get('RINGFENCE_PORT') or 8000}"
+    dial.add_argument("--server", default=own, help=f"default: {own}")
+
 
 def _add_trying(commands: _Commands) -> None:
     summary = "Play recordings into one call, faster than real time."

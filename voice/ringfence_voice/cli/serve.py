@@ -2,52 +2,112 @@
 
 import argparse
 import asyncio
+import os
 import signal
+import threading
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, aclosing
 
-from ringfence.store.location import without_password
-from ringfence.versions.lineup import POST, PRE
-
-from ..engine import open_engine
-from ..server.serving import listen, serving
-from ..server.site import Site
+from ..server.board import Board
+from ..server.handover import Assignment
+from ..server.listeners import Listeners, listen
+from ..server.logs import server_log
 from ..settings import ServerSettings, SpeechSettings
 from . import finish_loading
 from .live_store import store_url
 from .options import read_settings
 
+EXIT_WITHIN_S = 3.0
+
 
 async def run(args: argparse.Namespace) -> int:
     settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
-    with listen(settings) as listener:
-        async with (
-            open_engine(args.agent, speech, store_url(args)) as engine,
-            serving(engine, settings, listener, args.is_demo) as site,
-        ):
-            stop = asyncio.Event()
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            finish_loading()
-            print("\n".join(_banner(site)), file=args.output, flush=True)
-            await stop.wait()
+    with server_log(settings.log_format):
+        if assignment := Assignment.of_this_process():
+            await _serve(args, settings, speech, assignment.listeners, assignment)
+        else:
+            with listen(settings) as listeners:
+                alone = settings.workers == 1
+                await (_serve(args, settings, speech, listeners) if alone else _supervise(args, settings, listeners))
+    # A thread that is stuck in a speech engine or the database would keep the process alive.
+    last_resort = threading.Timer(EXIT_WITHIN_S, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
     return 0
 
 
-def _banner(site: Site) -> list[str]:
-    runtime, settings = site.engine.parts.runtime, site.settings
-    lineup = runtime.rollout.lineup
-    lines = [
-        f"Ringfence is serving {runtime.agent.name!r}. Open {site.url}/",
-        f"  Preprocessors:  {', '.join(map(str, lineup.of_kind(PRE))) or 'none'}",
-        f"  Postprocessors: {', '.join(map(str, lineup.of_kind(POST))) or 'none'}",
-        f"  Deactivated:    {', '.join(f'{each.kind} {each}' for each in lineup.deactivated) or 'none'}",
-        f"  Store:          {without_password(str(runtime.store.url))}",
-        f"  Recognizer:     {type(site.engine.parts.recognizer).__name__}",
-    ]
-    if site.engine.parts.record_to:
-        lines.append(f"  Recording to:   {site.engine.parts.record_to}")
-    if settings.twilio_auth_token:
-        hint = "" if settings.public_url else " (Twilio cannot reach this: set --public-url)"
-        lines.append(f"  Twilio webhook: {site.url}/twilio/voice{hint}")
-    if not (settings.is_local or settings.api_key):
-        lines.append("  WebRTC calls are refused until RINGFENCE_API_KEY is set.")
-    return lines
+async def _supervise(args: argparse.Namespace, settings: ServerSettings, listeners: Listeners) -> None:
+    from ..server.supervisor import Supervisor
+
+    async with aclosing(Supervisor(settings, listeners, args.arguments)) as supervisor:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, supervisor.signal, number)
+        print(await supervisor.start(), file=args.output, flush=True)
+        finish_loading()
+        async with listeners.feeding(supervisor):
+            await supervisor.wait()
+
+
+async def _serve(
+    args: argparse.Namespace,
+    settings: ServerSettings,
+    speech: SpeechSettings,
+    listeners: Listeners,
+    assignment: Assignment | None = None,
+) -> None:
+    from ..engine import open_engine
+
+    def meanwhile() -> None:
+        from ..server import serving  # noqa: F401
+
+    async with AsyncExitStack() as stack:
+        opening = open_engine(args.agent, speech, store_url(args), allow_dial=settings.allow_dial, meanwhile=meanwhile)
+        engine = await stack.enter_async_context(opening)
+        from ..server.banner import banner
+        from ..server.serving import Server
+
+        if settings.otlp_url:
+            from ..server.tracing import tracing
+
+            runtime = engine.parts.runtime
+            runtime.observers.append(stack.enter_context(tracing(settings.otlp_url, runtime.agent.name)))
+        server = Server(engine, settings, listeners, assignment.board if assignment else Board(), args.is_demo)
+        stop = _Stop(server.drain)
+        if assignment:
+            stack.enter_context(assignment.feeding(server, stop.now))
+        else:
+            await stack.enter_async_context(listeners.feeding(server))
+        stack.push_async_callback(server.aclose)  # while the ports still take the answers to its goodbyes
+        finish_loading()
+        text = banner(server.site, listeners.ports)
+        if assignment:
+            assignment.link.send(text.encode())
+        else:
+            print(text, file=args.output, flush=True)
+        await stop.wait()
+
+
+class _Stop:
+    """SIGTERM drains. SIGINT, or a second SIGTERM, stops at once."""
+
+    def __init__(self, drain: Callable[[], Coroutine[None, None, None]]) -> None:
+        self._drain = drain
+        self._draining: asyncio.Task[None] | None = None
+        self._due = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self.now)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._gently)
+
+    def now(self, *_: object) -> None:
+        self._due.set()
+
+    def _gently(self) -> None:
+        if self._draining:
+            self.now()
+        else:
+            self._draining = asyncio.create_task(self._drain())
+            self._draining.add_done_callback(self.now)
+
+    async def wait(self) -> None:
+        await self._due.wait()
+        if self._draining:
+            self._draining.cancel()

@@ -6,7 +6,8 @@ from typing import Literal
 from ringfence import Input
 from ringfence.actions import EnterPrivately, Expect, HangUp, Transfer
 
-Sound = Literal["words", "assent", "unclear", "noise"]  # assent: "yes", "okay" or a murmur, which may only mean "go on"
+# Assent is "yes", "okay" or a murmur, which may only mean "go on". Sound is lost if the recognizer fails.
+Sound = Literal["words", "assent", "unclear", "noise", "lost"]
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,24 @@ class TimePassed:
     pass
 
 
+@dataclass(frozen=True)
+class Held:
+    on: bool
+
+
+@dataclass(frozen=True)
+class Dismissed:
+    """The server is stopping."""
+
+
+@dataclass(frozen=True)
+class TransferFailed:
+    pass
+
+
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnFinished | VoiceStarted | VoiceFinished
-    | TimePassed | Expect | EnterPrivately | HangUp | Transfer
+    | TimePassed | Held | Dismissed | TransferFailed | Expect | EnterPrivately | HangUp | Transfer
 )  # fmt: skip
 
 
@@ -88,6 +104,7 @@ class Answer:
     continues: bool = False  # join it to the turn before
     interruptible: bool = True
     silence: float = 0.0
+    lost: bool = False  # there are no words, and the turn fails
 
 
 @dataclass(frozen=True)

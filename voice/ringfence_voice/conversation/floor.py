@@ -5,7 +5,8 @@ TimePassed at `deadline`.
 
 Any sound from the caller pauses the agent at once. What it meant is settled when it ends: noise and
 "mm-hm" resume the reply, words soon after the last ones are joined to them, and other words interrupt.
-Results carry their turn's number, so late ones change nothing. After End the floor is inert.
+Results carry their turn's number, so late ones change nothing. After End the floor is inert, unless
+that was a transfer and it fails.
 """
 
 import math
@@ -40,7 +41,7 @@ class Floor:
         self._fallback = transfer_to if can_transfer else None
         self._can_transfer = can_transfer
         self._turn = 0
-        self._replied = False
+        self._replied = self._held = False
         self._last_word_at: float | None = None  # of the current turn, while more can be joined to it
         self._caller: e.SpeechStarted | None = None
         self._continues = False
@@ -70,6 +71,8 @@ class Floor:
     def deadline(self) -> float | None:
         if self.ended:
             return None
+        if self._held:
+            return None if self._limit_at == NEVER else self._limit_at
         silent = self.thinking and not (self.speaking or self._caller)
         times = (
             self._keys_at,
@@ -80,9 +83,9 @@ class Floor:
         return None if min(times) == NEVER else min(times)
 
     def handle(self, event: e.Event, now: float) -> list[e.Command]:
-        if self.ended:
+        if self.ended and not (isinstance(event, e.TransferFailed) and self._closing and self._closing.transfer_to):
             return []
-        commands = self._react(event, now)
+        commands = [command for command in self._react(event, now) if not (self._held and command == e.Resume())]
         self.speaking = self.speaking or any(isinstance(command, e.SayPhrase) for command in commands)
         if not (self.thinking or self.speaking):
             if self._closing:
@@ -118,6 +121,14 @@ class Floor:
                 self._holding_at = max(self._holding_at, now + self._pacing.holding_after)
             case e.TimePassed():
                 return self._time_passed(now)
+            case e.Held(on) if on != self._held and not self._closing:
+                self._held, self._idle_at = on, now + self._pacing.idle_after
+                return [e.Pause()] if on else [] if self._caller else [e.Resume()]
+            case e.Dismissed() if not self._closing:
+                return self._cut_short("server stopped")
+            case e.TransferFailed() if self.ended:
+                self.ended, self._closing, self._can_transfer, self._fallback = False, None, False, None
+                return self._count(failed=self._failures >= MAX_FAILURES) or [e.SayPhrase("no_transfer")]
             case Expect():
                 self.expect = event
             case EnterPrivately(digits=digits):
@@ -146,6 +157,8 @@ class Floor:
         if self.private:
             return self._enter(heard.text, heard.input, now)
         turn = self._begin_turn(now - heard.silence)
+        if heard.sound == "lost":
+            return [e.Interrupt(), e.Answer(turn, "", heard.input, silence=heard.silence, lost=True)]
         self._last_word_at = None if heard.cut_off else now - heard.silence
         return [
             e.Interrupt(),
@@ -210,7 +223,7 @@ class Floor:
 
     def _time_passed(self, now: float) -> list[e.Command]:
         if now >= self._limit_at:
-            return [e.Interrupt(), *self._close(e.End("time limit"), abandon=True), e.SayPhrase("goodbye")]
+            return self._cut_short("time limit")
         if now >= self._keys_at:
             return self._finish_keys(now)
         if self.thinking and not (self.speaking or self._caller) and now >= self._holding_at:
@@ -223,10 +236,13 @@ class Floor:
             return [*self._close(e.End("idle")), e.SayPhrase("goodbye")]
         return []
 
+    def _cut_short(self, reason: str) -> list[e.Command]:
+        return [e.Interrupt(), *self._close(e.End(reason), abandon=True), e.SayPhrase("goodbye")]
+
     def _close(self, end: e.End, abandon: bool = False) -> list[e.Command]:
         """Stop listening, and end once all has been said."""
         self._closing = self._closing or end
-        self._caller, self._keys, self._keys_at = None, "", NEVER
+        self._caller, self._keys, self._keys_at, self._held = None, "", NEVER, False
         self._waiting.clear()
         if abandon:
             self.thinking, self._limit_at = False, NEVER

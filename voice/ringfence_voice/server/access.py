@@ -1,4 +1,4 @@
-"""Who may start a WebRTC call."""
+"""Who holds the API key, and who may start a WebRTC call."""
 
 import hmac
 
@@ -6,23 +6,25 @@ from fastapi import HTTPException, Request
 
 from ringfence.party import Party
 
-from ..settings import ServerSettings, is_loopback, origin_of
-from .tickets import Tickets
+from ..settings import ServerSettings, origin_of
+from ..settings.fields import is_loopback
+from .tickets import Tickets, party_in
 
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
 class Access:
-    def __init__(self, settings: ServerSettings) -> None:
-        self.tokens: Tickets[Party] = Tickets()
+    def __init__(self, settings: ServerSettings, tokens: Tickets) -> None:
+        self.tokens = tokens
         self._settings = settings
 
-    def admit(self, request: Request, spend: bool = False) -> Party:
+    async def admit(self, request: Request, spend: bool = False) -> Party:
         """The caller, if they have the key or a call token, or need neither."""
         self._check_origin(request)
-        token = _bearer(request)
-        if party := self.tokens.redeem(token) if spend else self.tokens.peek(token):
-            return party
+        if (token := _bearer(request)) and not (self._settings.api_key and self.is_operator(request)):
+            ticket = await self.tokens.redeem(token) if spend else (await self.tokens.peek(token)).get(token)
+            if party := party_in(ticket):
+                return party
         self.require_key(request)
         return Party()
 

@@ -1,17 +1,21 @@
 """The FastAPI application."""
 
+import asyncio
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from ..transports.twilio import twilio_routes
+from ..transports.carriers import dialects_for
+from ..transports.carriers.routes import carrier_routes
 from ..transports.webrtc.routes import webrtc_routes
+from .admission import Busy
+from .calling import calling_routes
 from .chat import chat_routes
 from .inspector import Inspector
 from .site import Site
@@ -20,6 +24,11 @@ WEB = Path(__file__).parent.parent / "web"
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
+}
+REFUSALS = {
+    "full": (503, "All lines are busy."),
+    "draining": (503, "This server is stopping."),
+    "address": (429, "There are too many calls from your address."),
 }
 
 
@@ -38,9 +47,26 @@ def create_app(site: Site) -> FastAPI:
         site.access.require_key(request)
         return get_swagger_ui_html(openapi_url=f"{site.prefix}/openapi.json", title="Ringfence")
 
+    @app.exception_handler(Busy)
+    async def busy(request: Request, error: Busy) -> JSONResponse:
+        status, detail = REFUSALS[error.reason]
+        return JSONResponse({"detail": detail}, status, {"Retry-After": "5"})
+
     @app.get("/healthz")
-    async def health() -> dict[str, str]:
+    async def health() -> JSONResponse:
+        """Ready: 200 while calls are taken, and 503 once the server is stopping."""
+        stopping = site.admission.draining
+        return JSONResponse({"status": "stopping" if stopping else "ok"}, 503 if stopping else 200)
+
+    @app.get("/livez")
+    async def alive() -> dict[str, str]:
         return {"status": "ok"}
+
+    @app.get("/metrics")
+    async def metrics(request: Request) -> Response:
+        site.access.require_key(request)
+        site.metrics.expect(site.runtime.rollout.lineup)
+        return Response(await asyncio.to_thread(site.metrics.render), media_type="text/plain; version=0.0.4")
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
@@ -52,8 +78,9 @@ def create_app(site: Site) -> FastAPI:
     app.include_router(inspector.routes(site.access))
     app.include_router(chat_routes(site))
     app.include_router(webrtc_routes(site))
-    if site.settings.twilio_auth_token:
-        app.include_router(twilio_routes(site))
+    app.include_router(calling_routes(site))
+    for dialect in dialects_for(site.settings):
+        app.include_router(carrier_routes(site, dialect))
     if site.settings.allow_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -13,6 +13,7 @@ from ringfence.party import Party
 from ringfence.text import MAX_MESSAGE_BYTES, Reply, TooLarge, conversation, stream, text_party, text_turn
 from ringfence.turn import Turn
 
+from .admission import Busy
 from .bodies import documented, read_json
 from .site import Site
 
@@ -37,7 +38,7 @@ class ChatRequest(BaseModel):
 
 def chat_routes(site: Site) -> APIRouter:
     routes = APIRouter(prefix="/chat", tags=["text"])
-    runtime = site.engine.parts.runtime
+    runtime = site.runtime
 
     async def admit(request: Request) -> tuple[Party, str, Turn]:
         site.access.require_key(request)
@@ -46,6 +47,8 @@ def chat_routes(site: Site) -> APIRouter:
             party, turn = text_party(wanted.user_id, wanted.channel, wanted.thread), text_turn(wanted.message)
         except (ValueError, TypeError) as error:
             raise HTTPException(413 if isinstance(error, TooLarge) else 400, f"Bad request: {error}.") from None
+        if site.admission.draining:
+            raise Busy("draining")
         if runtime.text_sessions + len(runtime.closing) >= MAX_TURNS_AT_ONCE:
             raise HTTPException(503, "Too many turns are under way.", {"Retry-After": "1"})
         return party, wanted.channel, turn

@@ -1,68 +1,126 @@
-"""Running the server."""
+"""One serving process: its transports, and how it stops."""
 
 import asyncio
 import contextlib
+import logging
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
-import uvicorn
-
-from ringfence import RingfenceError
+from ringfence.tasks import Tasks
 
 from ..engine import Engine
 from ..settings import ServerSettings
+from ..transports.audiosocket import AudioSocket
+from ..transports.carriers.twilio_outbound import dial_by_twilio
+from ..transports.pacing import Metronome
 from .access import Access
+from .admission import Admission
 from .app import create_app
+from .board import Board
+from .capacity import Capacity
+from .http import HttpServer
+from .listeners import AUDIOSOCKET, HTTP, SIP, Listeners
+from .metrics import Metrics
 from .site import Site
+from .tickets import Tickets
 
-MAX_SOCKET_MESSAGE_BYTES = 256 << 10
+if TYPE_CHECKING:
+    from ..transports.sip.agent import UserAgent
 
-
-def listen(settings: ServerSettings) -> socket.socket:
-    """Claim the port. Do this before loading models, so that a busy one is reported at once."""
-    try:
-        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        return socket.create_server((settings.host, settings.port), family=family, backlog=512)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise RingfenceError(
-            f"Cannot listen on {settings.host} port {settings.port}: {cause}. See --host and --port."
-        ) from None
+log = logging.getLogger("ringfence")
+MAX_PHONE_CONNECTIONS = 2000
+GOODBYE_WITHIN_S = 8.0
+LAST_REQUESTS_S = 1.0  # a carrier or a dialplan asks what to do once its stream has closed
 
 
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # signals are the command's to handle
+class Server:
+    def __init__(
+        self, engine: Engine, settings: ServerSettings, listeners: Listeners, board: Board, is_demo: bool
+    ) -> None:
+        self.site = site = _site(engine, settings, listeners.ports[HTTP], board, is_demo)
+        self._connections, self._registering = Tasks(), Tasks()
+        self._sip: UserAgent | None = None
+        app, metronome = create_app(site), Metronome()
+        self._http = HttpServer(app, settings.line_timeout)
+        self._takers: dict[str, Callable[[socket.socket], Awaitable[None]]] = {HTTP: self._http.take}
+        if settings.twilio_auth_token and settings.twilio_account_sid:
+            site.diallers["twilio"] = partial(dial_by_twilio, site)
+        if AUDIOSOCKET in listeners.ports:
+            audiosocket = AudioSocket(site, metronome)
+            app.include_router(audiosocket.routes())
+            self._takers[AUDIOSOCKET] = audiosocket.serve
+        if listeners.sip_udp:
+            from ..transports.sip import agent  # needs the sip extra
+
+            self._sip = agent.UserAgent(site, listeners.sip_udp, metronome, board.index)
+            self._takers[SIP] = self._sip.network.serve
+            if self._sip.account:
+                site.diallers["sip"] = self._sip.dial
+                self._registering.start(self._sip.account.keep())
+        site.tasks.start(site.admission.keep_watch())
+        self._running = asyncio.create_task(self._http.serve([]))
+
+    def take_connection(self, kind: str, connection: socket.socket) -> None:
+        async def take() -> None:
+            with contextlib.suppress(OSError):
+                await self._takers[kind](connection)
+
+        if kind != HTTP and len(self._connections) >= MAX_PHONE_CONNECTIONS:
+            connection.close()
+        else:
+            self._connections.start(take())
+
+    def take_datagram(self, data: bytes, source: tuple[str, int]) -> None:
+        if self._sip:
+            self._sip.network.receive_datagram(data, source)
+
+    async def drain(self) -> None:
+        """Take no new calls, let the others finish until the deadline, and say goodbye to the rest."""
+        site, admission = self.site, self.site.admission
+        admission.draining, had_calls = True, bool(admission.seats) or admission.awaits_streams
+        log.info("stopping, once %d call(s) end or %g s pass", len(admission.seats), site.settings.drain_seconds)
+        await self._unregister()
+        await _until(
+            lambda: not (admission.seats or admission.awaits_streams or site.runtime.text_sessions),
+            site.settings.drain_seconds,
+        )
+        for call in site.engine.calls:
+            call.dismiss()
+        await _until(lambda: all(call.ended for call in site.engine.calls), GOODBYE_WITHIN_S)
+        await asyncio.sleep(LAST_REQUESTS_S * had_calls)
+
+    async def _unregister(self) -> None:
+        await self._registering.cancel()
+        if self._sip and self._sip.account:
+            await self._sip.account.leave()
+
+    async def aclose(self) -> None:
+        self.site.admission.draining = self._http.should_exit = True
+        hanging_up = asyncio.create_task(self.site.engine.hang_up_all())
+        await self._unregister()
+        if self._sip:
+            await self._sip.aclose()
+        await hanging_up
+        await self._running
+        await self._connections.cancel()
+        await self.site.tasks.cancel()
 
 
-@contextlib.asynccontextmanager
-async def serving(
-    engine: Engine, settings: ServerSettings, listener: socket.socket, is_demo: bool
-) -> AsyncIterator[Site]:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
-    site = Site(
-        engine,
-        settings,
-        f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}",
-        Access(settings),
-        is_demo,
-    )
-    config = uvicorn.Config(
-        create_app(site),
-        log_config=None,
-        access_log=False,  # a call's URL is a credential
-        lifespan="off",
-        ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
-        ws_per_message_deflate=False,
-        timeout_graceful_shutdown=2,
-    )
-    server = _Server(config)
-    running = asyncio.create_task(server.serve([listener]))
-    try:
-        yield site
-    finally:
-        server.should_exit = True
-        await engine.hang_up_all()
-        await running
-        await site.tasks.cancel()
+def _site(engine: Engine, settings: ServerSettings, port: int, board: Board, is_demo: bool) -> Site:
+    parts, metrics = engine.parts, Metrics()
+    admission = Admission(settings, Capacity(parts.recognizer, parts.voice.synthesizer, board.workers), board)
+    admission.on_refusal = metrics.refused
+    parts.runtime.observers.append(metrics.observe)
+    parts.watchers.append(metrics.watch)
+    metrics.expect(parts.runtime.rollout.lineup)
+    access = Access(settings, Tickets(parts.runtime.store, "call"))
+    return Site(engine, settings, settings.local_url(port), access, admission, metrics, is_demo)
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while not condition():
+                await asyncio.sleep(0.05)

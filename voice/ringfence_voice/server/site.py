@@ -1,19 +1,27 @@
-"""What the server's routes share."""
+"""What the server's routes and transports share."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 from urllib.parse import urlsplit
 
+from ringfence.party import Party
+from ringfence.runtime import Runtime
 from ringfence.tasks import Tasks
 
 from ..call import Call
 from ..engine import Engine
+from ..line import Line
 from ..settings import ServerSettings
 from .access import Access
+from .admission import Admission, Seat
+from .metrics import Metrics
+from .tickets import Tickets
+
+Dialler = Callable[[str], Awaitable[str]]  # from a number to a call's id
 
 
-class Connecting(Protocol):
-    call: Call | None
+class NotPlaced(Exception):
+    """An outbound call that the far end, or the way to it, refused."""
 
 
 @dataclass
@@ -22,9 +30,15 @@ class Site:
     settings: ServerSettings
     local_url: str
     access: Access
+    admission: Admission
+    metrics: Metrics
     is_demo: bool = False
-    connecting: set[Connecting] = field(default_factory=set)  # lines that hold a place before their call begins
+    diallers: dict[str, Dialler] = field(default_factory=dict)
     tasks: Tasks = field(default_factory=Tasks)
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.engine.parts.runtime
 
     @property
     def url(self) -> str:
@@ -35,7 +49,11 @@ class Site:
     def prefix(self) -> str:
         return urlsplit(self.url).path
 
-    @property
-    def is_full(self) -> bool:
-        live = sum(not call.ended for call in self.engine.calls)
-        return live + sum(line.call is None for line in self.connecting) >= self.settings.max_calls
+    def tickets(self, kind: str) -> Tickets:
+        return Tickets(self.runtime.store, kind)
+
+    def answer(self, seat: Seat, line: Line, party: Party) -> Call:
+        call = self.engine.answer(line, party)
+        call.finished.add_done_callback(seat.release)
+        self.metrics.follow(call, seat.transport)
+        return call

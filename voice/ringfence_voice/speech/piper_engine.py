@@ -25,6 +25,8 @@ CONTEXT_FRAMES = 12
 
 
 class Piper:
+    core_share = 0.035
+
     def __init__(self, voice: str = "", *, steady: bool = False) -> None:
         """A `steady` voice says a text the same way every time."""
         try:

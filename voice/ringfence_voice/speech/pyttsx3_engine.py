@@ -29,12 +29,21 @@ class Pyttsx3:
 
     def _launch(self) -> subprocess.Popen[bytes]:
         self.close()
-        descriptor, name = tempfile.mkstemp(".wav", "ringfence-")
-        os.close(descriptor)
+        # A file with no name leaves nothing behind a killed server, and one in memory needs no room on a disk.
+        if hasattr(os, "memfd_create"):
+            self._descriptor = os.memfd_create("speech")
+            name = f"/proc/self/fd/{self._descriptor}"
+        else:
+            self._descriptor, name = tempfile.mkstemp(".wav", "ringfence-")
         self._file = Path(name)
         command = [sys.executable, "-P", str(Path(__file__).with_name("pyttsx3_host.py")), name, *self._arguments]
         self._host = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, process_group=0
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            process_group=0,
+            pass_fds=[self._descriptor],
         )
         return self._host
 
@@ -60,5 +69,7 @@ class Pyttsx3:
         if self._host:
             with self._host as host:
                 host.kill()
-            self._file.unlink(missing_ok=True)
+            os.close(self._descriptor)
+            if not hasattr(os, "memfd_create"):
+                self._file.unlink()
             self._host = None

@@ -70,8 +70,4 @@ def main(path: str, voice: str, language: str) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main(*sys.argv[1:])
-    finally:
-        if os.path.exists(sys.argv[1]):
-            os.unlink(sys.argv[1])
+    main(*sys.argv[1:])

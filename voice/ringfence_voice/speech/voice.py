@@ -22,7 +22,7 @@ CACHE_BYTES = 8 << 20
 class Voice:
     def __init__(self, synthesizer: Synthesizer, language: str, apology: str) -> None:
         """Renders the apology now, so that it can be spoken whatever breaks later."""
-        self._synthesizer = synthesizer
+        self.synthesizer = synthesizer
         self._language = language
         self._threads = ThreadPoolExecutor(4, "synthesis")
         self._cache: OrderedDict[tuple[str, int], bytes] = OrderedDict()
@@ -40,7 +40,7 @@ class Voice:
 
     def apology(self, rate: int) -> bytes:
         if rate not in self._apologies:
-            self._apologies[rate] = to_pcm(resample(self._apology, self._synthesizer.sample_rate, rate))
+            self._apologies[rate] = to_pcm(resample(self._apology, self.synthesizer.sample_rate, rate))
         return self._apologies[rate]
 
     async def render(self, text: str, rate: int) -> AsyncGenerator[bytes, None]:
@@ -63,8 +63,8 @@ class Voice:
     def _pieces(self, text: str, rate: int) -> Iterator[bytes]:
         if not (spoken := speakable(text, self._language)):
             return
-        convert, begun = Resampler(self._synthesizer.sample_rate, rate), False
-        for pcm in self._synthesizer.synthesize(spoken):
+        convert, begun = Resampler(self.synthesizer.sample_rate, rate), False
+        for pcm in self.synthesizer.synthesize(spoken):
             samples = to_samples(pcm) * self._gain
             samples = samples if begun else _from_onset(samples)
             begun = begun or len(samples) > 0

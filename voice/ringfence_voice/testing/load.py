@@ -68,7 +68,10 @@ class _Caller:
             self._tally.failed += notice["outcome"] == "failed"
             self._replied_at = self._replied_at or self._loop.time()
 
-    def end(self, transfer_to: str | None) -> None:
+    async def transfer(self, number: str) -> bool:
+        return False
+
+    def end(self) -> None:
         """The caller's loop sees that the call has ended."""
 
     async def _send(self, frame: bytes = bytes(FRAME)) -> None:

@@ -72,8 +72,12 @@ class SimulatedLine(Playout):
     def notify(self, notice: Notice) -> None:
         """Whoever wants the notices watches the engine."""
 
-    def end(self, transfer_to: str | None) -> None:
-        self.transferred_to = transfer_to
+    async def transfer(self, number: str) -> bool:
+        self.transferred_to = number
+        return True
+
+    def end(self) -> None:
+        """Whoever drives the line sees that the call has ended."""
 
     async def send(self, pieces: Iterable[bytes]) -> bool:
         """Play the caller's audio, whatever the agent is doing. False if the call ended first."""

@@ -6,14 +6,16 @@ from typing import Any
 
 from aiortc import RTCIceServer, RTCPeerConnection
 
-from ...settings import ServerSettings, is_loopback
+from ...settings import ServerSettings
+from ...settings.fields import is_loopback
+from .ice_servers import ice_configuration
 
 MAX_CANDIDATES = 32
 
 
 def server_side_ice(settings: ServerSettings) -> list[RTCIceServer]:
     """An empty list, not None, or aiortc would ask a public STUN server."""
-    return [RTCIceServer(**server) for server in settings.ice_configuration]
+    return [RTCIceServer(**server) for server in ice_configuration(settings)]
 
 
 def bind_to_host(peer: RTCPeerConnection, host: str) -> None:

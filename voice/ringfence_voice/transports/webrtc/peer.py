@@ -5,20 +5,19 @@ import contextlib
 import json
 import logging
 from collections import deque
+from collections.abc import Callable
 
 import av
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCDataChannel, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import SessionDescription
 
-from ringfence.party import Party
 from ringfence.tasks import Tasks
 
 from ...audio.files import pcm_of
 from ...audio.pcm import WIDEBAND
 from ...audio.playout import Playout
 from ...call import Call
-from ...engine import Engine
 from ...line import Notice
 from ...settings import ServerSettings
 from . import ice
@@ -70,14 +69,14 @@ class WebRtcLine(Playout):
             raise BadOffer(str(error) if isinstance(error, ValueError) else "it is malformed") from None
         return self._peer.localDescription.sdp
 
-    async def carry(self, engine: Engine, party: Party) -> None:
+    async def carry(self, answer: Callable[[], Call]) -> None:
         try:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._connected.wait(), CONNECT_WITHIN_S)
             if self._peer.connectionState != "connected" or self._over.is_set():
-                log.info("call %s: WebRTC never connected", party.call_id)
+                log.info("a WebRTC call never connected")
                 return
-            self.call = engine.answer(self, party)
+            self.call = answer()
             if track := self._peer.getReceivers()[0].track:
                 self._tasks.start(self._listen(track, self.call))
             await self._over.wait()
@@ -95,7 +94,10 @@ class WebRtcLine(Playout):
         elif self._channel.readyState == "open" and self._channel.bufferedAmount < MAX_UNSENT_BYTES:
             self._channel.send(json.dumps(notice))
 
-    def end(self, transfer_to: str | None = None) -> None:
+    async def transfer(self, number: str) -> bool:
+        return False
+
+    def end(self) -> None:
         self.clear()
         self._over.set()
         self._connected.set()

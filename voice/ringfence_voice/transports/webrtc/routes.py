@@ -10,11 +10,16 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ringfence.party import Party, check_name
 
+from ...server.admission import Seat
 from ...server.bodies import documented, read_body, read_json
 from ...server.site import Site
+from .ice_servers import ice_configuration
 
 if TYPE_CHECKING:
     from .peer import WebRtcLine
+
+LOOK_FOR_ENDS_S = 0.4
+END_REQUEST_LIFE_S = 10.0
 
 
 class TokenRequest(BaseModel):
@@ -24,65 +29,81 @@ class TokenRequest(BaseModel):
 
 
 def webrtc_routes(site: Site) -> APIRouter:
-    routes = APIRouter(prefix="/webrtc")
+    routes = APIRouter(prefix="/webrtc", tags=["webrtc"])
     access = site.access
     lines: dict[str, WebRtcLine] = {}
+    # A DELETE may reach another server than the call's, which then leaves word in the store.
+    live, ends = site.tickets("webrtc call"), site.tickets("webrtc end")
     # aiortc is slow to import, and phone calls need not wait for it.
     importing = site.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
 
     @routes.post("/tokens", status_code=201, openapi_extra=documented(TokenRequest))
     async def mint_token(request: Request) -> dict[str, Any]:
         access.require_key(request)
-        wanted = await read_json(request, TokenRequest)
-        token = access.tokens.issue(Party(user_id=wanted.user_id), wanted.expires_in)
+        wanted, token = await read_json(request, TokenRequest), secrets.token_urlsafe(24)
+        await access.tokens.issue(token, vars(Party(user_id=wanted.user_id)), wanted.expires_in)
         return {"token": token, "expires_in": wanted.expires_in}
 
     @routes.get("/config")
     async def config(request: Request) -> dict[str, Any]:
-        access.admit(request)
+        await access.admit(request)
         return {
-            "name": site.engine.parts.runtime.agent.name,
-            "iceServers": site.settings.ice_configuration,
+            "name": site.runtime.agent.name,
+            "iceServers": ice_configuration(site.settings),
             "demo": site.is_demo,
             "operator": access.is_operator(request),
         }
 
     @routes.post("", status_code=201)
     async def offer(request: Request) -> Response:
-        access.admit(request)
+        await access.admit(request)
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/sdp":
             raise HTTPException(415, "Send the offer as application/sdp.")
         sdp = (await read_body(request)).decode("utf-8-sig", errors="replace")
         await asyncio.shield(importing)
         from .peer import BadOffer, WebRtcLine
 
-        if site.is_full:
-            raise HTTPException(503, "All lines are busy.", {"Retry-After": "5"})
-        party = access.admit(request, spend=True)
-        line, secret = WebRtcLine(site.settings, site.is_demo), secrets.token_urlsafe(24)
-        site.connecting.add(line)
+        seat = site.admission.take("webrtc", request.client.host if request.client else None)
         try:
+            party = await access.admit(request, spend=True)
+            line, secret = WebRtcLine(site.settings, site.is_demo), secrets.token_urlsafe(24)
             answer = await line.negotiate(sdp)
-        except BadOffer as error:
-            site.connecting.discard(line)
-            raise HTTPException(400, f"Bad SDP offer: {error}.") from None
+        except BaseException as error:
+            seat.release()
+            if isinstance(error, BadOffer):
+                raise HTTPException(400, f"Bad SDP offer: {error}.") from None
+            raise
         lines[secret] = line
-        site.tasks.start(carry(line, secret, party))
+        listing = site.tasks.start(live.issue(secret, {}, site.runtime.agent.pacing.max_call + 60))
+        site.tasks.start(carry(line, secret, party, seat, listing))
+        await asyncio.shield(listing)
         return Response(answer, 201, {"Location": f"{site.prefix}/webrtc/{secret}"}, "application/sdp")
 
-    async def carry(line: "WebRtcLine", secret: str, party: Party) -> None:
+    async def carry(line: "WebRtcLine", secret: str, party: Party, seat: Seat, listing: asyncio.Task[None]) -> None:
         try:
-            await line.carry(site.engine, party)
+            await line.carry(lambda: site.answer(seat, line, party))
         finally:
-            site.connecting.discard(line)
+            seat.release()
             del lines[secret]
+        await listing
+        await live.redeem(secret)
 
     @routes.delete("/{secret}")
     async def hang_up(secret: str) -> Response:
         """Knowing the call's URL is the credential, since its token is spent."""
-        if secret not in lines:
+        if secret in lines:
+            lines[secret].end()
+        elif await live.peek(secret):
+            await ends.issue(secret, {}, END_REQUEST_LIFE_S)
+        else:
             raise HTTPException(404, "There is no such call.")
-        lines[secret].end()
         return Response()
 
+    async def look_for_ends() -> None:
+        while True:
+            await asyncio.sleep(LOOK_FOR_ENDS_S)
+            for secret in (await ends.peek(*lines)).keys() & lines.keys():
+                lines[secret].end()
+
+    site.tasks.start(look_for_ends())
     return routes

@@ -1,0 +1,218 @@
+"""A caller on each kind of line, all with one interface, for the conformance suite and the benchmarks."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from functools import partial
+from uuid import UUID
+
+import aiohttp
+
+import carrier
+from browser_peer import browse
+from ringfence_voice.audio.pcm import resample, to_pcm, to_samples
+from sip_peer import sip_phone
+from support import loudness, pcm_of
+
+RATE, FRAME = 8000, 320
+
+
+class Phone:
+    """Sends what is `queued` in real time, and silence otherwise."""
+
+    rate = RATE
+
+    def __init__(self):
+        self.queued, self.audio = bytearray(), bytearray()
+        self.due = time.monotonic()  # when the audio that has been sent so far ends
+        self.sound_at = 0.0  # when the agent was last, or will be last, heard
+        self.closed = self.muted = False
+        self.worst_gap, self._frame_at = 0.0, None
+
+    def say(self, name):
+        self.queued += bytes(RATE // 2) + pcm_of(name, RATE)
+
+    @property
+    def quiet_for(self):
+        return time.monotonic() - self.sound_at
+
+    def hear(self, frame):
+        now = time.monotonic()
+        self.audio += frame
+        self.worst_gap, self._frame_at = max(self.worst_gap, now - (self._frame_at or now)), now
+        if frame.strip(b"\0") and loudness(frame) > 150:
+            self.sound_at = now
+
+    @asynccontextmanager
+    async def running(self, *more):
+        async def transmit():
+            while not (self.closed or self.muted):
+                await asyncio.sleep(self.due + 0.02 - time.monotonic())
+                self.due += 0.02
+                frame, self.queued[:FRAME] = bytes(self.queued[:FRAME]).ljust(FRAME, b"\0"), b""
+                await self.send(frame)
+
+        self.due = time.monotonic()
+        tasks = [asyncio.create_task(work) for work in (transmit(), *more)]
+        try:
+            yield self
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class CarrierPhone(Phone):
+    def __init__(self, stream):
+        super().__init__()
+        self.stream, self.audio, self.press, self.send = stream, stream.audio, stream.press, stream.media
+
+    async def follow(self):
+        while not self.stream.closed_at:
+            self.sound_at = min(self.stream.dry_at or self.sound_at, time.monotonic())
+            await asyncio.sleep(0.005)
+        self.closed = True
+
+    async def hang_up(self):
+        await self.stream.socket.close()
+
+    def vanish(self):
+        self.muted = True
+        self.stream.socket._writer.transport.pause_reading()
+
+    async def transferred_to(self):
+        return "".join((await self.stream.after()).itertext())
+
+
+class AudioSocketPhone(Phone):
+    def __init__(self, writer):
+        super().__init__()
+        self.writer = writer
+
+    def write(self, kind, payload=b""):
+        self.writer.write(bytes([kind]) + len(payload).to_bytes(2) + payload)
+
+    async def send(self, frame):
+        self.write(0x10, frame)
+
+    async def press(self, keys):
+        for key in keys:
+            self.write(0x03, key.encode())
+
+    async def follow(self, reader):
+        try:
+            while (header := await reader.readexactly(3)) != b"\0\0\0":
+                assert header == b"\x10\x01\x40"
+                self.hear(await reader.readexactly(FRAME))
+        finally:
+            self.closed = True
+
+    async def hang_up(self):
+        self.write(0x00)
+
+    def vanish(self):
+        self.muted = True
+
+
+class SipPhone(Phone):
+    def __init__(self, peer):
+        super().__init__()
+        self.peer, self.press, self.hang_up = peer, peer.press, partial(peer.ask, "BYE")
+        peer.on_audio = self.hear
+
+    async def send(self, frame):
+        self.peer.send_audio(frame)
+        self.closed = bool(self.peer.received("BYE"))
+
+    def vanish(self):
+        self.muted = True
+
+    async def transferred_to(self):
+        return self.peer.received("REFER")[0]["refer-to"].removeprefix("<sip:").partition("@")[0]
+
+
+class BrowserPhone(Phone):
+    rate = 16000
+
+    def __init__(self, client):
+        super().__init__()
+        self.client = client
+
+    def speak(self, pcm):
+        self.client.microphone.queued += to_pcm(resample(to_samples(pcm), RATE, self.rate))
+
+    async def send(self, frame):
+        if self.queued or frame.strip(b"\0"):  # the track paces itself
+            self.speak(frame + self.queued)
+            self.queued.clear()
+
+    async def follow(self):
+        while self.client.peer.connectionState != "closed" and not self.client.of_type("ended"):
+            if heard := bytes(self.client.audio):
+                self.client.audio.clear()
+                self.hear(heard)
+            await asyncio.sleep(0.005)
+        self.closed = True
+
+    async def press(self, keys):
+        for key in keys:
+            self.client.send(type="key", key=key)
+
+    async def hang_up(self):
+        await self.client.http.delete(self.client.location)
+
+    def vanish(self):
+        for protocol in self.client.peer.sctp.transport.transport._connection._protocols:
+            protocol.transport.sendto = lambda *_: None
+
+
+@asynccontextmanager
+async def by_carrier(dialect, server):
+    async with (
+        carrier.phone(server, dialect=dialect) as stream,
+        (phone := CarrierPhone(stream)).running(phone.follow()),
+    ):
+        try:
+            yield phone
+        finally:
+            if transport := stream.socket._writer.transport:
+                transport.abort()
+
+
+@asynccontextmanager
+async def by_audiosocket(server, uuid=None):
+    async with aiohttp.ClientSession(server.url) as http:
+        if uuid is None:
+            uuid = await (await http.post("/audiosocket/calls", data="caller=+15550100&transfer=yes")).text()
+        reader, writer = await asyncio.open_connection("127.0.0.1", server.ports["AudioSocket"])
+        phone = AudioSocketPhone(writer)
+
+        async def transferred_to():
+            return await (await http.get(f"/audiosocket/calls/{uuid}/transfer")).text()
+
+        phone.transferred_to = transferred_to
+        phone.write(0x01, UUID(uuid).bytes)
+        try:
+            async with phone.running(phone.follow(reader)):
+                yield phone
+        finally:
+            writer.close()
+
+
+@asynccontextmanager
+async def by_sip(server, **options):
+    async with sip_phone(server.ports["SIP"]) as peer:
+        assert (await peer.call(**options)).code == 200
+        async with SipPhone(peer).running() as phone:
+            yield phone
+
+
+@asynccontextmanager
+async def by_webrtc(server):
+    async with browse(server.url) as client, (phone := BrowserPhone(client)).running(phone.follow()):
+        yield phone
+
+
+LINES = {dialect.name: partial(by_carrier, dialect) for dialect in carrier.DIALECTS}
+LINES |= {"audiosocket": by_audiosocket, "sip": by_sip, "webrtc": by_webrtc}
+EVERY_LINE = ("--sip-port", "0", "--audiosocket-port", "0")

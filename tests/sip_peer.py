@@ -1,0 +1,152 @@
+"""A SIP phone on loopback that shares no code with the server's."""
+
+import asyncio
+import contextlib
+import re
+import struct
+from uuid import uuid4
+
+from ringfence_voice.audio.pcm import from_alaw, from_ulaw, to_alaw, to_ulaw
+from support import until
+
+
+class Sip(dict):
+    """Headers by their names in lower case."""
+
+    def __init__(self, data):
+        head, _, self.body = data.decode(errors="replace").partition("\r\n\r\n")
+        self.start, *self.lines = head.split("\r\n")
+        super().__init__(
+            (name.lower(), value.strip()) for name, _, value in (each.partition(":") for each in self.lines[::-1])
+        )
+        self.code = int(self.start.split()[1]) if self.start.startswith("SIP/") else None
+        self.method = self.get("cseq", "0 ?").split()[-1]
+
+
+class _Socket(asyncio.DatagramProtocol):
+    def __init__(self, receive):
+        self.datagram_received = receive
+
+
+class SipPeer:
+    def __init__(self, server_port):
+        self.server = ("127.0.0.1", server_port)
+        self.call_id, self.to, self.caller = uuid4().hex, "<sip:+15550199@127.0.0.1>", "<sip:+15550100@127.0.0.1>"
+        self.target, self.routes = f"sip:+15550199@127.0.0.1:{server_port}", []
+        self.messages, self.packets, self.sequence = [], [], 0
+        self.answers = {"BYE": 200, "REFER": 202, "INVITE": 200, "CANCEL": 200}  # None: stay silent
+        self.transfer_outcome = "200 OK"
+        self.on_audio = lambda frame: None
+        self.impair = lambda packet: [packet]
+        self.codec, self.number, self.timestamp, self.media_target = 0, 65500, 2**32 - 8000, None
+
+    def sdp(self, codecs="0", direction="sendrecv"):
+        port = self.media.get_extra_info("sockname")[1]
+        lines = ["v=0", "o=- 1 1 IN IP4 127.0.0.1", "s=-", "c=IN IP4 127.0.0.1", "t=0 0"]
+        lines += [f"m=audio {port} RTP/AVP {codecs} 96", "a=rtpmap:96 telephone-event/8000", f"a={direction}", ""]
+        return "\r\n".join(lines)
+
+    def compose(self, method, body="", *headers, branch=None, sequence=None, kind="application/sdp"):
+        self.sequence += sequence is None
+        lines = [
+            f"{method} {self.target} SIP/2.0",
+            *self.routes,
+            f"Via: SIP/2.0/UDP {self.address};branch={branch or 'z9hG4bK' + uuid4().hex};rport",
+            *(f"From: {self.caller};tag=caller", f"To: {self.to}", f"Call-ID: {self.call_id}"),
+            *(
+                f"CSeq: {sequence or self.sequence} {method}",
+                f"Contact: <sip:phone@{self.address}>",
+                "Max-Forwards: 70",
+            ),
+            *headers,
+            *[f"Content-Type: {kind}"] * bool(body),
+        ]
+        return "\r\n".join([*lines, f"Content-Length: {len(body)}", "", body]).encode()
+
+    def send(self, data):
+        self.signalling.sendto(data, self.server)
+
+    async def final(self, method, sequence=None):
+        def found():
+            wanted = f"{sequence or self.sequence} {method}"
+            return [each for each in self.messages if (each.code or 0) >= 200 and each.get("cseq") == wanted]
+
+        return (await until(found))[0]
+
+    async def ask(self, method, *details, **options):
+        self.send(self.compose(method, *details, **options))
+        return await self.final(method)
+
+    async def call(self, *headers, body=None, answer="", **offer):
+        response = await self.ask("INVITE", self.sdp(**offer) if body is None else body, *headers)
+        first_to, self.to = self.to, response["to"]
+        if "record-route" in response:
+            self.target, self.routes = response["contact"].strip("<>"), [f"Route: {response['record-route']}"]
+        self.send(self.compose("ACK", answer, sequence=self.sequence))
+        if response.code == 200:
+            self.aim(response.body)
+        else:
+            self.to = first_to
+        return response
+
+    def aim(self, sdp):
+        port, self.codec = map(int, re.search(r"m=audio (\d+) RTP/AVP (\d+)", sdp).groups())
+        self.media_target = ("127.0.0.1", port)
+
+    def received(self, method):
+        return [each for each in self.messages if each.code is None and each.method == method]
+
+    def respond(self, request, code, *headers, body=""):
+        echoed = [line for line in request.lines if re.match("(?i)via|from|to|call-id|cseq|record-route", line)]
+        echoed = [line + ";tag=caller" * (line.startswith("To") and "tag=" not in line) for line in echoed]
+        lines = [f"SIP/2.0 {code} Whatever", *echoed, f"Contact: <sip:phone@{self.address}>", *headers]
+        lines += ["Content-Type: application/sdp"] * bool(body)
+        self.send("\r\n".join([*lines, f"Content-Length: {len(body)}", "", body]).encode())
+
+    def _receive(self, data, source):
+        self.server = source
+        if not data.strip():
+            return
+        self.messages.append(message := Sip(data))
+        if message.code is None and (code := self.answers.get(message.method)):
+            self.respond(message, code, body=self.sdp() if (message.method, code) == ("INVITE", 200) else "")
+            if message.method == "REFER" and code == 202:
+                for status in ("100 Trying", self.transfer_outcome):
+                    self.send(self.compose("NOTIFY", f"SIP/2.0 {status}\r\n", "Event: refer", kind="message/sipfrag"))
+
+    def _receive_audio(self, data, source):
+        self.packets.append(struct.unpack("!BBHII", data[:12]))
+        self.on_audio((from_alaw if data[1] & 0x7F == 8 else from_ulaw)(data[12:]))
+
+    def _send_packet(self, kind, timestamp, payload):
+        self.number += 1
+        for packet in self.impair(
+            struct.pack("!BBHII", 0x80, kind, self.number % 2**16, timestamp % 2**32, 7) + payload
+        ):
+            self.media.sendto(packet, self.media_target)
+
+    def send_audio(self, pcm):
+        self._send_packet(self.codec, self.timestamp, (to_alaw if self.codec == 8 else to_ulaw)(pcm))
+        self.timestamp += len(pcm) // 2
+
+    async def press(self, keys):
+        for key in keys:
+            began = self.timestamp
+            for flags, length in ((0, 160), (0, 320), *[(0x80, 480)] * 3):
+                self._send_packet(96, began, struct.pack("!BBH", "0123456789*#".index(key), flags | 10, length))
+            await until(lambda began=began: self.timestamp != began)
+
+
+@contextlib.asynccontextmanager
+async def sip_phone(server_port, host="127.0.0.1"):
+    peer, loop = SipPeer(server_port), asyncio.get_running_loop()
+    peer.signalling, _ = await loop.create_datagram_endpoint(lambda: _Socket(peer._receive), (host, 0))
+    peer.media, _ = await loop.create_datagram_endpoint(lambda: _Socket(peer._receive_audio), (host, 0))
+    peer.address = "{}:{}".format(*peer.signalling.get_extra_info("sockname"))
+    try:
+        yield peer
+    finally:
+        if "tag=" in peer.to:
+            peer.send(peer.compose("BYE"))
+        peer.signalling.close()
+        peer.media.close()

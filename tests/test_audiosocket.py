@@ -1,0 +1,61 @@
+import asyncio
+from uuid import uuid4
+
+import aiohttp
+import pytest
+
+from phones import by_audiosocket
+from support import Server, pcm_of, until
+
+START = b"\x01\x00\x10" + bytes(16)
+
+
+@pytest.fixture(scope="module")
+def asterisk_side(tmp_path_factory):
+    with Server(
+        tmp_path_factory.mktemp("audiosocket"), "--audiosocket-port", "0", "--allow-peers", "127.0.0.1"
+    ) as server:
+        yield server
+
+
+async def exchange(server, data, source="127.0.0.1"):
+    """All that the server sends before it closes the connection."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.ports["AudioSocket"], local_addr=(source, 0))
+    writer.write(data)
+    try:
+        return await asyncio.wait_for(reader.read(), 20)
+    except ConnectionResetError:
+        return b"\0\0\0"
+    finally:
+        writer.close()
+
+
+async def test_silence_flows_from_the_first_moment_and_a_connection_must_start(asterisk_side):
+    sent = await exchange(asterisk_side, b"")
+    frames = (len(sent) - 3) // 323
+    assert (sent, 200 < frames < 400) == ((b"\x10\x01\x40" + bytes(320)) * frames + b"\0\0\0", True)
+
+
+async def test_bad_frames_and_strangers_are_closed_and_no_other_call_notices(asterisk_side):
+    async with by_audiosocket(asterisk_side) as bystander:
+        bad = [b"GET / HTTP/1.1\r\n", b"\x01\x00\x02ab", START + b"\x10\xff\xff", START + b"\x10\x00\x01a"]
+        bad += [START + b"\x03\x00\x01<", START + b"\x42\x00\x00", START + (b"\x10\x1f\x40" + bytes(8000)) * 200]
+        for sent in await asyncio.gather(*(exchange(asterisk_side, data) for data in bad)):
+            assert sent.endswith(b"\0\0\0")
+        assert await exchange(asterisk_side, START, source="127.0.0.9") == b"\0\0\0"
+        await bystander.press("1#")
+        await until(lambda: bystander.sound_at)
+    assert ("127.0.0.9 is not in --allow-peers" in asterisk_side.log, "Traceback" in asterisk_side.log) == (True, False)
+
+
+async def test_an_unannounced_call_is_anonymous_cannot_transfer_and_may_be_wideband(asterisk_side):
+    async with by_audiosocket(asterisk_side, str(uuid4())) as phone, aiohttp.ClientSession(asterisk_side.url) as http:
+        await phone.press("702#")
+        await until(lambda: phone.sound_at and phone.quiet_for > 1)
+        pcm = pcm_of("six_digits", 16000)
+        for offset in range(0, len(pcm), 640):
+            phone.write(0x12, pcm[offset : offset + 640])
+        await until(lambda: phone.quiet_for < 0.5)
+        call = (await (await http.get("/inspector/calls")).json())[0]
+        turns = await (await http.get(f"/inspector/calls/{call['id']}")).json()
+    assert (call["caller"], call["ended"], turns[-1]["passed"]) == (None, None, "482913")

@@ -1,0 +1,129 @@
+"""What must hold on every kind of line. A line's scenarios run side by side, since each takes real time."""
+
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import aiohttp
+import pytest
+
+from carrier import CREDENTIALS
+from phones import EVERY_LINE, LINES
+from support import APOLOGY, Server, apology_sound, likeness, until
+
+
+class Exchange:
+    """Places calls, and reads what the server's inspector knows of each."""
+
+    def __init__(self, server, http):
+        self.server, self.http, self.one_at_a_time = server, http, asyncio.Lock()
+
+    async def get(self, path, condition=lambda _: True):
+        async with asyncio.timeout(60):
+            while not condition(found := await (await self.http.get(f"/inspector/calls{path}")).json()):
+                await asyncio.sleep(0.1)
+        return found
+
+    @asynccontextmanager
+    async def dial(self, line):
+        async with AsyncExitStack() as stack:
+            async with self.one_at_a_time:
+                known = {call["id"] for call in await self.get("")}
+                phone = await stack.enter_async_context(LINES[line](self.server))
+                phone.record = (await self.get("", lambda calls: calls and calls[0]["id"] not in known))[0]
+            yield phone
+
+    async def turn(self, phone, number):
+        return (await self.get(f"/{phone.record['id']}", lambda turns: len(turns) >= number))[number - 1]
+
+    async def ending(self, phone):
+        def reason(calls):
+            return next(call["ended"] for call in calls if call["id"] == phone.record["id"])
+
+        return reason(await self.get("", reason))
+
+
+@pytest.fixture(scope="module")
+def switchboard(tmp_path_factory):
+    options = (*EVERY_LINE, "--line-timeout", "6", "--allow-dial", "+1555")
+    with Server(tmp_path_factory.mktemp("lines"), *options, **CREDENTIALS) as server:
+        yield server
+        assert "a background task failed" not in server.log
+
+
+@pytest.fixture
+async def exchange(switchboard):
+    async with aiohttp.ClientSession(switchboard.url) as http:
+        yield Exchange(switchboard, http)
+
+
+async def hear_out(phone):
+    await until(lambda: phone.quiet_for < 0.3)
+    await until(lambda: phone.quiet_for > 1)
+
+
+@pytest.mark.parametrize("line", LINES)
+async def test_a_line(exchange, line, ringfence_studio):
+    apologies = {rate: await asyncio.to_thread(apology_sound, ringfence_studio, rate) for rate in (8000, 16000)}
+
+    async def a_turn_and_then_the_caller_hangs_up(phone):
+        phone.say("question")
+        turn = await exchange.turn(phone, 1)
+        assert (turn["outcome"], turn["reply"]) == ("answered", "Your case is open, and we will be in touch.")
+        assert phone.record["caller"] == (None if line == "webrtc" else "+15550100")
+        await until(lambda: phone.sound_at)
+        await phone.hang_up()
+        assert await exchange.ending(phone) == "caller hung up"
+
+    async def a_block(phone):
+        phone.say("refund_no_number")
+        turn = await exchange.turn(phone, 1)
+        assert (turn["blockedBy"], [step["kind"] for step in turn["steps"]]) == ("order-id-guard", ["preprocessor"])
+        await until(lambda: phone.sound_at)
+
+    async def a_failed_guard(phone):
+        phone.say("outage")
+        turn = await exchange.turn(phone, 1)
+        assert (turn["reply"], turn["metadata"]) == (APOLOGY, {"failedPreprocessor": "flaky-guard", "failClosed": True})
+        await hear_out(phone)
+        assert likeness(phone.audio, apologies[phone.rate], phone.rate) > 0.8
+
+    async def keys_and_an_interruption(phone):
+        await phone.press("700#")
+        assert (await exchange.turn(phone, 1))["passed"] == "700"
+        await until(lambda: phone.sound_at)
+        phone.say("question")
+        assert "tomorrow" in (await exchange.turn(phone, 2))["passed"]
+        await asyncio.wait_for(hear_out(phone), 25)  # the first reply would last a minute
+
+    async def the_agent_hangs_up(phone):
+        await phone.press("701#")
+        await until(lambda: phone.closed)
+        assert (await exchange.ending(phone), len(phone.audio) > 3 * 2 * phone.rate) == ("agent hung up", True)
+
+    async def a_transfer(phone):
+        await phone.press("702#")
+        if line == "webrtc":
+            assert "can't transfer" in (await until(lambda: phone.client.of_type("said")))[0]["text"]
+        else:
+            await until(lambda: phone.closed)
+            assert (await exchange.ending(phone), await phone.transferred_to()) == ("transferred", "+15550123")
+
+    async def run(scenario):
+        async with exchange.dial(line) as phone:
+            await scenario(phone)
+
+    scenarios = (a_turn_and_then_the_caller_hangs_up, a_block, a_failed_guard, keys_and_an_interruption)
+    async with asyncio.TaskGroup() as group:
+        for scenario in (*scenarios, the_agent_hangs_up, a_transfer):
+            group.create_task(run(scenario))
+
+
+async def test_a_peer_that_vanishes_is_noticed_on_every_line(exchange):
+    async def vanish(line):
+        async with exchange.dial(line) as phone:
+            await phone.press("700#")  # so that it is not the idle timer that ends the call
+            await until(lambda: phone.sound_at)
+            phone.vanish()
+            return await exchange.ending(phone)
+
+    assert set(await asyncio.gather(*map(vanish, LINES))) <= {"the line went dead", "caller hung up"}

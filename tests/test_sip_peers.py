@@ -1,0 +1,156 @@
+"""The SIP user agent against baresip, SIPp and Kamailio."""
+
+import asyncio
+import re
+import subprocess
+
+import psutil
+
+from phones import RATE, by_sip
+from programs import kamailio, running, shipped
+from ringfence_voice.audio.files import read_audio, write_audio
+from ringfence_voice.outbound import place_call
+from sip_peer import sip_phone
+from support import Server, apology_sound, free_port, holdings, likeness, pcm_of, system_program, until
+
+REGISTRAR = """#!KAMAILIO
+listen=udp:127.0.0.1:{port}
+{modules}
+modparam("registrar", "min_expires", 2)
+request_route {{
+    if (has_totag()) {{
+        if (loose_route() || t_check_trans()) t_relay();
+        exit;
+    }}
+    t_check_trans();
+    if (is_method("REGISTER") || $fU == "shop") {{
+        if (!pv_auth_check("example", "the password", "0", "0")) {{
+            auth_challenge("example", "1");
+            exit;
+        }}
+    }}
+    if (is_method("REGISTER")) {{
+        save("location");
+        xlog("L_ERR", "registered $fU for $hdr(Expires)\\n");
+        exit;
+    }}
+    if (!lookup("location")) {{
+        sl_send_reply("404", "Not Found");
+        exit;
+    }}
+    record_route();
+    t_relay();
+}}
+"""
+MODULES = "tm sl rr pv xlog textops siputils usrloc registrar auth".split()
+
+
+def baresip(folder, account, *arguments):
+    """It says "outage", stays on the line, and records what it hears."""
+    with write_audio(folder / "said.wav", RATE) as write:
+        write(bytes(2 * RATE) + pcm_of("outage", RATE) + bytes(14 * RATE))
+    modules = "".join(f"module {name}.so\n" for name in ("g711", "aufile", "sndfile"))
+    (folder / "config").write_text(
+        f"module_path /usr/lib/baresip/modules\nsip_listen 127.0.0.1:{free_port()}\nnet_interface 127.0.0.1\n"
+        f"dns_server 127.0.0.1:{free_port()}\naudio_source aufile,{folder}/said.wav\naudio_player aufile,{folder}/played.wav\n"
+        f"audio_alert aufile,{folder}/alert.wav\nsnd_path {folder}\n{modules}module_app account.so\nmodule_app menu.so\n"
+    )
+    (folder / "accounts").write_text(account + "\n")
+    return running(folder, "baresip", "-4", "-f", folder, *arguments)
+
+
+async def check_that_baresip_heard_the_apology(folder, server, studio):
+    await until(lambda: "turn 1 failed" in server.log and "ended (caller hung up)" in server.log)
+    await asyncio.sleep(0.5)  # for it to finish its file
+    heard = b"".join(read_audio(next(folder.glob("dump*dec.wav")), RATE))
+    assert likeness(heard, await asyncio.to_thread(apology_sound, studio, RATE), RATE) > 0.8
+
+
+def sipp(folder, port, *options):
+    own = [
+        "-i",
+        "127.0.0.1",
+        "-mi",
+        "127.0.0.1",
+        "-ci",
+        "127.0.0.1",
+        "-p",
+        free_port(),
+        "-mp",
+        free_port(),
+        "-cp",
+        free_port(),
+    ]
+    command = [system_program("sipp"), f"127.0.0.1:{port}", "-sn", "uac", *own, "-nostdin", "-timeout", "90", *options]
+    report = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=folder).stdout
+    return [int(re.findall(rf"{name} call +\| +\d+ +\| +(\d+)", report)[-1]) for name in ("Successful", "Failed")]
+
+
+async def test_baresip_dials_in_and_its_own_recording_holds_the_apology(tmp_path, ringfence_studio):
+    with Server(tmp_path, "--sip-port", "0") as server:
+        dial = f"/dial sip:agent@127.0.0.1:{server.ports['SIP']}"
+        with baresip(tmp_path, "<sip:desk@127.0.0.1>;regint=0;audio_codecs=PCMA", "-e", dial):
+            await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_studio)
+
+
+async def test_a_hundred_calls_from_sipp_all_complete_and_leave_nothing_behind(tmp_path):
+    with Server(tmp_path, "--sip-port", "0", "--max-calls", "10") as server:
+        await asyncio.sleep(0.2)
+        at_rest = holdings(server)
+        assert sipp(tmp_path, server.ports["SIP"], "-m", 100, "-l", 10, "-r", 50) == [100, 0]
+        assert sipp(tmp_path, server.ports["SIP"], "-m", 10, "-t", "t1") == [10, 0]
+        await until(lambda: server.log.count("ended (caller hung up)") == 110)
+        await until(lambda: holdings(server)[0] == at_rest[0] and holdings(server)[1] <= at_rest[1] + 20)
+        assert [each.laddr.port for each in server.process.net_connections("udp")] == [server.ports["SIP"]]
+
+
+async def test_we_register_with_kamailio_and_take_and_place_calls_through_it(tmp_path, ringfence_studio):
+    port, modules = free_port(), "\n".join(f'loadmodule "{name}.so"' for name in MODULES)
+    (tmp_path / "registrar.cfg").write_text(REGISTRAR.format(port=port, modules=modules))
+    options = ["--sip-port", "0", "--sip-server", f"127.0.0.1:{port}", "--sip-user", "shop", "--allow-dial", "+1555"]
+    with kamailio(tmp_path, tmp_path / "registrar.cfg") as registrar:
+        (wrong := tmp_path / "wrong").mkdir()
+        with Server(wrong, *options, RINGFENCE_SIP_PASSWORD="another") as server:
+            await until(lambda: "Check --sip-user and --sip-password" in server.log)
+        with Server(tmp_path, *options, "--sip-register-seconds", "4", RINGFENCE_SIP_PASSWORD="the password") as server:
+            account = f"<sip:+15550123@127.0.0.1:{port}>;auth_pass=the password;answermode=auto;regint=60"
+            await until(lambda: registrar.log.read_text().count("registered shop for 4") >= 2)
+            assert sipp(tmp_path, port, "-m", 1, "-s", "nobody") == [0, 1]
+            with baresip(tmp_path, account, "-e", "/dial shop") as phone:
+                await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_studio)
+                call_id = await asyncio.to_thread(place_call, "+15550123", server=server.url)
+                await until(lambda: f"{call_id}: turn 1 failed" in server.log)
+                server.process.terminate()
+                await until(lambda: "registered shop for 0" in registrar.log.read_text())
+                server.process.terminate()
+                await until(lambda: phone.log.read_text().count("terminated") >= 2)
+
+
+async def test_the_shipped_dispatcher_spreads_calls_and_passes_over_a_node_that_is_stopping(tmp_path):
+    async def place_four_calls():
+        for _ in range(4):
+            async with sip_phone(port) as peer:
+                assert (await peer.call()).code == 200
+                await until(lambda peer=peer: peer.packets)
+                assert (await peer.ask("BYE")).code == 200
+        await asyncio.sleep(0.5)
+        return [each.log.count(": started") for each in (first, second)]
+
+    folders, port = [tmp_path / name for name in "ab"], free_port()
+    for folder in folders:
+        folder.mkdir()
+    with Server(folders[0], "--sip-port", "0") as first, Server(folders[1], "--sip-port", "0") as second:
+        nodes = {f"10.0.0.1{n}:5060": f"127.0.0.1:{each.ports['SIP']}" for n, each in enumerate((first, second), 1)}
+        listed = shipped("dispatcher.list", tmp_path, nodes)
+        ours = {
+            "192.0.2.10:5060": f"127.0.0.1:{port}",
+            "198.51.100.0/24": "127.0.0.0/8",
+            "/etc/kamailio/dispatcher.list": listed,
+        }
+        with kamailio(tmp_path, shipped("kamailio.cfg", tmp_path, ours)):
+            await until(lambda: any(each.laddr.port == port for each in psutil.net_connections("udp")))
+            async with by_sip(first):  # so that it takes a while to stop
+                assert await place_four_calls() == [3, 2]
+                first.process.terminate()
+                await until(lambda: "stopping" in first.log)
+                assert await place_four_calls() == [3, 6]

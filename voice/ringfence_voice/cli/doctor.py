@@ -1,0 +1,178 @@
+"""`ringfence doctor`: tries each thing that `serve` needs, with the same settings."""
+
+import argparse
+import asyncio
+import contextlib
+import secrets
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, aclosing, closing
+from typing import TextIO
+
+from ringfence import OpenAIModel, RingfenceError
+from ringfence.actions import Expect
+from ringfence.runtime import Runtime
+from ringfence.store.location import without_password
+from ringfence.tasks import Tasks
+
+from ..audio.pcm import WIDEBAND
+from ..http_client import HttpFailure, fetch_json
+from ..server.listeners import HTTP, Listeners, listen
+from ..settings import ServerSettings, SpeechSettings
+from ..speech.engines import load_recognizer, load_synthesizer
+from ..speech.voice import Voice
+from ..transports.carriers import dialects_for
+from .live_store import existing_store_url, store_url
+from .options import read_settings
+
+ANSWER_WITHIN_S = 5.0
+SENTENCE = "Good morning, I would like to ask a question."
+
+
+class _Report:
+    def __init__(self, output: TextIO) -> None:
+        self.problems = 0
+        self._output = output
+
+    @contextlib.contextmanager
+    def check(self, subject: str) -> Iterator[list[str]]:
+        """The check adds what it found to the list, or raises an error that names the cure."""
+        found: list[str] = []
+        try:
+            yield found
+        except Exception as error:
+            self.problems += 1
+            problem = str(error) if isinstance(error, RingfenceError) else f"{type(error).__name__}: {error}"
+            print(f"FAIL {subject}: {problem}", file=self._output, flush=True)
+        else:
+            print(f"ok   {subject}: {'; '.join(found)}", file=self._output, flush=True)
+
+
+async def run(args: argparse.Namespace) -> int:
+    settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
+    report = _Report(args.output)
+    await _check_agent(report, args)
+    _check_speech(report, speech)
+    async with AsyncExitStack() as held:
+        listeners = None
+        with report.check("ports") as found:
+            if settings.port and await _health(settings.local_url(settings.port)) == "ok":
+                found.append(f"a Ringfence server is already answering on port {settings.port}")
+            else:
+                listeners = held.enter_context(listen(settings))
+                found += (f"{kind} {port} is free" for kind, port in listeners.ports.items())
+        with report.check("public URL") as found:
+            found.append(await _check_public_url(settings, listeners))
+    with report.check("API key") as found:
+        if not (settings.api_key or settings.is_local or dialects_for(settings) or settings.sip_port):
+            raise RingfenceError("Off loopback, WebRTC and text need one. Set RINGFENCE_API_KEY.")
+        found.append("set" if settings.api_key else "none, so WebRTC and text are for this machine at most")
+    return int(report.problems > 0)
+
+
+async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
+    async with AsyncExitStack() as held:
+        runtime = None
+        with report.check("agent") as found:
+            loaded = await held.enter_async_context(aclosing(Runtime.load(args.agent, store_url(args))))
+            await loaded.spawner.ready()
+            runtime = loaded
+            found.append(f"{runtime.agent.name!r} loads")
+        if runtime is None:
+            return
+        with report.check("store") as found:
+            is_new = existing_store_url(args) is None
+            try:
+                await runtime.store.run(lambda tables: tables.expire(None))
+            except RingfenceError as error:
+                raise RingfenceError(f"{error}\n     Start the database, or point --store at another.") from None
+            found.append(f"{without_password(store_url(args))} {'was created' if is_new else 'can be written'}")
+            await runtime.rollout.refresh()
+        with report.check("processors") as found:
+            for member in runtime.rollout.lineup.active:
+                if problem := await runtime.rollout.spawner_for(member.snapshot).loading():
+                    raise RingfenceError(f"{member} will not load. Deploy another version, or mend this:\n{problem}")
+            found.append(", ".join(map(str, runtime.rollout.lineup.active)) or "none")
+        if isinstance(model := runtime.agent.model, OpenAIModel):
+            with report.check("model") as found:
+                await _check_model(model, runtime.agent.model_timeout)
+                found.append(f"{model.model} answers")
+
+
+async def _check_model(model: OpenAIModel, seconds: float) -> None:
+    address = model.connect().base_url.copy_with(userinfo=b"")
+    try:
+        async with asyncio.timeout(seconds):
+            async for _ in model([{"role": "user", "content": "Reply with one word."}]):
+                pass
+    except Exception as error:
+        cure = "Check that it is running, and OpenAIModel's name, base_url and api_key."
+        raise RingfenceError(f"{address} gave no reply ({type(error).__name__}). {cure}") from None
+
+
+def _check_speech(report: _Report, settings: SpeechSettings) -> None:
+    recognizer, sound = None, b""
+    with report.check("recognizer") as found:
+        recognizer = load_recognizer(settings)
+        found.append(f"{type(recognizer).__name__} loads")
+    language = recognizer.language if recognizer else "en"
+    with report.check("voice") as found:
+        synthesizer = load_synthesizer(settings, language)
+        try:
+            with closing(Voice(synthesizer, language, SENTENCE)) as voice:
+                sound = voice.apology(WIDEBAND)
+        finally:
+            getattr(synthesizer, "close", lambda: None)()
+        found.append(f"{type(synthesizer).__name__} speaks")
+    if recognizer and sound and language == "en":
+        with report.check("hearing") as found, closing(recognizer.open(False)) as recognition:
+            recognition.feed(sound)
+            if not (heard := recognition.transcript(Expect()).text):
+                raise RingfenceError("The recognizer heard no words in the voice. Try another --stt-model or --tts.")
+            found.append(f"the voice was heard as {heard!r}")
+
+
+async def _check_public_url(settings: ServerSettings, listeners: Listeners | None) -> str:
+    url, carriers = settings.public_url.rstrip("/"), [dialect.name.title() for dialect in dialects_for(settings)]
+    if carriers and not url.startswith("https://"):
+        raise RingfenceError(
+            f"{carriers[0]} needs one with HTTPS. Put a proxy or tunnel in front, and set --public-url."
+        )
+    if not url:
+        return "none, and none is needed"
+    async with _standing_in(listeners) as expected:
+        status = await _health(url)
+    if status != expected:
+        cure = f"Check its DNS and certificate, and that the proxy leads to port {settings.port}."
+        raise RingfenceError(
+            f"{url}/healthz did not lead here: {'another server answered' if status == 'ok' else status}. {cure}"
+        )
+    return f"{url} leads here"
+
+
+@contextlib.asynccontextmanager
+async def _standing_in(listeners: Listeners | None) -> AsyncIterator[str]:
+    """Answers for a server that is not running, with a status that nothing else would give."""
+    if listeners is None:
+        yield "ok"
+        return
+    status, loop, answering = secrets.token_hex(8), asyncio.get_running_loop(), Tasks()
+
+    async def answer(listener: socket.socket) -> None:
+        while True:
+            with (await loop.sock_accept(listener))[0] as connection, contextlib.suppress(OSError):
+                await loop.sock_recv(connection, 1 << 16)
+                await loop.sock_sendall(connection, f'HTTP/1.0 200 OK\r\n\r\n{{"status": "{status}"}}'.encode())
+
+    answering.start(answer(listeners.tcp[HTTP]))
+    try:
+        yield status
+    finally:
+        await answering.cancel()
+
+
+async def _health(url: str) -> str:
+    try:
+        return str((await asyncio.to_thread(fetch_json, f"{url}/healthz", None, {}, ANSWER_WITHIN_S)).get("status"))
+    except HttpFailure as error:
+        return str(error)

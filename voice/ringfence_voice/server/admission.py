@@ -1,0 +1,134 @@
+"""Decides whether there is room for a call. Each transport refuses in its own way."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..settings import ServerSettings
+from ..settings.fields import is_loopback
+from .board import Board, Row
+from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
+
+log = logging.getLogger("ringfence")
+PROMISE_S = 5.0
+BROWSER_CALLS_PER_ADDRESS = 10
+WEIGHTS = {"webrtc": 1.35}  # Opus and encryption
+IMBALANCE = 2  # calls that a worker takes over its share while others have room
+Reason = Literal["full", "draining", "address"]
+
+
+class Busy(Exception):
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass(eq=False)
+class Seat:
+    transport: str
+    address: str | None
+    _leave: Callable[["Seat"], None]
+    since: float = field(default_factory=time.monotonic)
+
+    def release(self, *_: object) -> None:
+        self._leave(self)
+
+
+class Admission:
+    def __init__(self, settings: ServerSettings, capacity: Capacity, board: Board) -> None:
+        self.draining = False
+        self.on_refusal: Callable[[str, Reason], None] = lambda transport, reason: None
+        self.seats: set[Seat] = set()
+        self._settings, self._capacity, self._board = settings, capacity, board
+        self._addresses: Counter[str | None] = Counter()
+        self._promises: dict[str, float] = {}
+        self._kept_for_others: deque[float] = deque()
+        self._logged_at = 0.0
+
+    @property
+    def awaits_streams(self) -> bool:
+        return self._promised(self._post()) > 0
+
+    @property
+    def limit(self) -> int:
+        """For all workers, before anything has been measured."""
+        return self._settings.max_calls or self._capacity.expected * self._board.workers
+
+    def promise(self, transport: str, call_id: str, address: str | None = None) -> None:
+        """Hold a place for a carrier's stream, which may come to any worker. Raises Busy."""
+        self._promises.pop(call_id, None)  # a webhook that is sent again
+        self._check(transport, address, promised=False, here=False)
+        self._promises[call_id] = time.monotonic()
+        self._post()
+
+    def take(self, transport: str, address: str | None = None, promise: str | None = None) -> Seat:
+        """Raises Busy."""
+        promised = promise is not None and self.awaits_streams
+        if promise is not None and self._promises.pop(promise, None) is None and promised:
+            self._kept_for_others.append(time.monotonic())
+        self._check(transport, address, promised, here=True)
+        self.seats.add(seat := Seat(transport, address, self._leave))
+        self._addresses[address] += 1
+        self._post()
+        return seat
+
+    def would_take_stream(self) -> bool:
+        return self.awaits_streams or not self._refusal("", None, promised=False, here=True)
+
+    def _leave(self, seat: Seat) -> None:
+        if seat in self.seats:
+            self.seats.remove(seat)
+            self._addresses -= Counter([seat.address])
+            self._post()
+
+    def _check(self, transport: str, address: str | None, promised: bool, here: bool) -> None:
+        if reason := self._refusal(transport, address, promised, here):
+            self.on_refusal(transport, reason)
+            if (now := time.monotonic()) - self._logged_at > 10:
+                self._logged_at = now
+                log.warning("refusing a %s call (%s), with %d under way", transport, reason, len(self.seats))
+            raise Busy(reason)
+
+    def _refusal(self, transport: str, address: str | None, promised: bool, here: bool) -> Reason | None:
+        if self.draining and not promised:
+            return "draining"
+        from_afar = transport == "webrtc" and not is_loopback(address or "")
+        most = self._settings.max_calls_per_address or (BROWSER_CALLS_PER_ADDRESS if from_afar else None)
+        if address and most and self._addresses[address] >= most:
+            return "address"
+        rows, weight = self._post(), WEIGHTS.get(transport, 1)
+        waiting = 0 if promised else self._promised(rows)
+        if self._settings.max_calls:
+            fits = sum(row.calls for row in rows) + waiting < self._settings.max_calls
+        elif promised:
+            fits = True
+        else:
+            own = rows[self._board.index].room + IMBALANCE
+            fits = sum(row.room for row in rows) - waiting >= min(weight, self.limit) and (own >= weight or not here)
+        return None if fits else "full"
+
+    @staticmethod
+    def _promised(rows: list[Row]) -> float:
+        return max(sum(row.promised for row in rows), 0)
+
+    def _post(self) -> list[Row]:
+        now = time.monotonic()
+        while self._promises and self._promises[oldest := next(iter(self._promises))] < now - PROMISE_S:
+            del self._promises[oldest]
+        while self._kept_for_others and self._kept_for_others[0] < now - PROMISE_S:
+            self._kept_for_others.popleft()
+        weights = [(WEIGHTS.get(seat.transport, 1), now - seat.since < SETTLED_AFTER_S) for seat in self.seats]
+        load = sum(weight for weight, _ in weights)
+        room = self._capacity.calls(load, sum(weight for weight, young in weights if young)) - load
+        self._board.post(Row(len(self.seats), room, len(self._promises) - len(self._kept_for_others), now))
+        return self._board.rows()
+
+    async def keep_watch(self) -> None:
+        while True:
+            self._capacity.tick(time.monotonic())
+            self._post()
+            await asyncio.sleep(TICK_S)

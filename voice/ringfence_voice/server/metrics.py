@@ -1,0 +1,70 @@
+"""Prometheus metrics. No label holds a caller's number or words."""
+
+import os
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from ringfence.context import VOICE
+from ringfence.party import Party
+from ringfence.turn import CAUSES, Turn
+from ringfence.versions.lineup import PRE, Lineup
+
+from ..call import Call
+from ..line import Notice
+
+SECONDS = (0.005, 0.025, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2.5, 5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        ours: dict[str, Any] = {"namespace": "ringfence", "registry": self._registry}
+        self._calls = Counter("calls", "Calls answered or placed.", ["transport"], **ours)
+        self._live = Gauge("calls_active", "Calls under way.", multiprocess_mode="livesum", **ours)
+        self._ends = Counter("calls_ended", "Calls that ended.", ["reason"], **ours)
+        self._refusals = Counter("refusals", "Calls refused.", ["transport", "reason"], **ours)
+        self._turns = Counter("turns", "Turns taken.", ["channel", "outcome"], **ours)
+        self._waits = Histogram("wait_seconds", "A spoken turn's wait, by stage.", ["stage"], buckets=SECONDS, **ours)
+        self._closed = Counter("fail_closed", "Turns that got the apology.", ["cause", "processor"], **ours)
+        self._failures = Counter("step_failures", "Failures, skipped ones too.", ["kind", "name", "channel"], **ours)
+
+    def expect(self, lineup: Lineup) -> None:
+        """A series must exist at zero for `increase` to see its first rise."""
+        for member in lineup.active:
+            self._closed.labels("failedPreprocessor" if member.kind == PRE else "failedPostprocessor", member.name)
+
+    def follow(self, call: Call, transport: str) -> None:
+        self._calls.labels(transport).inc()
+        self._live.inc()
+        call.finished.add_done_callback(lambda _: self._live.dec())
+
+    def refused(self, transport: str, reason: str) -> None:
+        self._refusals.labels(transport, reason).inc()
+
+    def observe(self, party: Party, channel: str, turn: Turn) -> None:
+        kind = VOICE if channel == VOICE else "text"
+        self._turns.labels(kind, turn.ending).inc()
+        for step in turn.steps:
+            if step.verdict == "failed":
+                self._failures.labels(step.kind, step.name, kind).inc()
+        for cause in turn.metadata.keys() & CAUSES:
+            self._closed.labels(cause, name if isinstance(name := turn.metadata[cause], str) else "").inc()
+
+    def watch(self, party: Party, notice: Notice) -> None:
+        """For what happens outside the session."""
+        match notice:
+            case {"type": "reply", "timings": timings, "metadata": metadata} if notice["outcome"] != "interrupted":
+                for stage, milliseconds in timings.items():
+                    self._waits.labels("total" if stage == "wait" else stage).observe(milliseconds / 1000)
+                for cause in metadata.keys() & {"failedSynthesis", "failedRecognition"}:
+                    self._closed.labels(cause, "").inc()
+            case {"type": "ended", "reason": reason}:
+                self._ends.labels(reason).inc()
+
+    def render(self) -> bytes:
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return generate_latest(self._registry)
+        MultiProcessCollector(every_worker := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(every_worker)

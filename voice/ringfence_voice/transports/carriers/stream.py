@@ -1,0 +1,141 @@
+"""A carrier's WebSocket as a line. The carrier queues our audio and paces it."""
+
+import asyncio
+import base64
+import json
+import logging
+from collections.abc import Awaitable, Callable
+
+from fastapi import WebSocket, WebSocketDisconnect
+
+from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
+from ...call import Call, check_key
+from ...line import Notice
+from ..reordering import Reorderer
+from .dialect import Dialect, Message, Start
+
+log = logging.getLogger("ringfence")
+DECODERS = {"audio/x-mulaw": from_ulaw, "PCMU": from_ulaw, "PCMA": from_alaw}
+MAX_UNSENT_MESSAGES = 2000
+MESSAGE_BYTES = size_of(1.0, PHONE_BAND)
+SHORTEST = size_of(FRAME_S, PHONE_BAND)  # that Telnyx takes
+KEYS_SETTLE_S = 0.1
+
+
+class StreamLine:
+    rate = PHONE_BAND
+    can_transfer = True
+
+    def __init__(
+        self, socket: WebSocket, dialect: Dialect, start: Start, note_transfer: Callable[[str], Awaitable[None]]
+    ) -> None:
+        if (decode := DECODERS.get(start.encoding.partition(";")[0])) is None:
+            raise ValueError(f"its audio must be G.711, not {start.encoding[:30]!r}")
+        self._socket, self._dialect, self._stream_id, self._decode = socket, dialect, start.stream_id, decode
+        self._note_transfer = note_transfer
+        self._outgoing: asyncio.Queue[str] = asyncio.Queue()
+        self._marks = 0
+        self._played: Callable[[], None] | None = None
+        self._order: Reorderer[bytes] = Reorderer()
+        self._keys: list[tuple[str, str]] = []
+        self._over = asyncio.Event()
+
+    def play(self, pcm: bytes) -> None:
+        starts = range(0, max(len(pcm) - SHORTEST + 1, 1), MESSAGE_BYTES)
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            payload = base64.b64encode(to_ulaw(pcm[start:end].ljust(SHORTEST, b"\0"))).decode()
+            self._send(self._dialect.media(self._stream_id, payload))
+
+    def clear(self) -> None:
+        self._played = None  # pending marks may come back on a clear, as if they had played
+        self._send(self._dialect.clear(self._stream_id))
+
+    def mark(self, played: Callable[[], None]) -> None:
+        self._marks += 1
+        self._played = played
+        self._send(self._dialect.mark(self._stream_id, str(self._marks)))
+
+    def notify(self, notice: Notice) -> None:
+        """A phone line has nowhere to show text."""
+
+    async def transfer(self, number: str) -> bool:
+        await self._note_transfer(number)  # the carrier asks what to do next once the stream closes
+        return True
+
+    def end(self) -> None:
+        self._over.set()
+
+    def _send(self, message: Message) -> None:
+        if self._outgoing.qsize() > MAX_UNSENT_MESSAGES:
+            self._over.set()  # the far end has stopped reading
+        else:
+            self._outgoing.put_nowait(json.dumps(message))
+
+    async def carry(self, call: Call) -> None:
+        tasks = [asyncio.create_task(work) for work in (self._read(call), self._write(), self._over.wait())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            call.hang_up()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _write(self) -> None:
+        try:
+            while True:
+                await self._socket.send_text(await self._outgoing.get())
+        except RuntimeError:  # closed from the far end
+            return
+
+    async def _read(self, call: Call) -> None:
+        while True:
+            match message := await receive(self._socket):
+                case {"event": "media", "media": media}:
+                    if media.get("track", "inbound") == "inbound":
+                        self._hear(call, media)
+                case {"event": "dtmf", "dtmf": dtmf}:
+                    self._press(call, check_key(dtmf["digit"]), str(message.get("occurred_at")))
+                case {"event": "stop"}:
+                    return
+                case {"event": "error", "payload": {"code": int(code)}}:
+                    log.warning("call %s: %s reported error %d", call.id, self._dialect.name, code)
+                case _ if self._played and self._dialect.read_mark(message) == str(self._marks):
+                    played, self._played = self._played, None
+                    played()
+
+    def _hear(self, call: Call, media: Message) -> None:
+        try:
+            pcm = self._decode(base64.b64decode(media["payload"], validate=True))
+        except ValueError:
+            raise ValueError("a media payload is not base64") from None
+        in_order = self._dialect.keeps_order or "chunk" not in media
+        for piece in [pcm] if in_order else self._order.add(int(media["chunk"]), pcm):
+            call.hear(piece)
+
+    def _press(self, call: Call, key: str, moment: str) -> None:
+        def press_in_order() -> None:
+            keys, self._keys = self._keys, []
+            for _, each in sorted(keys, key=lambda pressed: pressed[0]):
+                call.press(each)
+
+        if self._dialect.keeps_order:
+            call.press(key)
+            return
+        if not self._keys:
+            asyncio.get_running_loop().call_later(KEYS_SETTLE_S, press_in_order)
+        self._keys.append((moment, key))
+
+
+async def receive(socket: WebSocket) -> Message:
+    received = await socket.receive()
+    if received["type"] == "websocket.disconnect":
+        raise WebSocketDisconnect
+    try:
+        message = json.loads(received.get("text") or "")
+    except (ValueError, RecursionError):
+        message = None
+    if not isinstance(message, dict):
+        raise ValueError("a message is not a JSON object")
+    return message
