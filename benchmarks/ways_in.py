@@ -2,15 +2,15 @@
 
 python benchmarks/ways_in.py chain
 python benchmarks/ways_in.py recording CORPUS --minutes 60
-python benchmarks/ways_in.py webrtc CORPUS --calls 10     (or twilio; the server gets core 0 and the callers core 1)
+python benchmarks/ways_in.py sip CORPUS --calls 12     (or another line; the server gets core 0, the callers core 1)
 """
 
 import argparse
 import asyncio
-import base64
 import itertools
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -26,12 +26,12 @@ from ringfence import TextMessage
 from ringfence.runtime import Runtime
 from ringfence.turn import Turn
 from ringfence_voice.audio.files import write_audio
-from ringfence_voice.audio.pcm import PHONE_BAND, WIDEBAND, resample, size_of, to_pcm, to_samples, to_ulaw
+from ringfence_voice.audio.pcm import PHONE_BAND, size_of
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browser_peer import browse
-from carrier import TOKEN, phone
-from support import RINGFENCE, Server, loudness
+from carrier import CREDENTIALS
+from phones import EVERY_LINE, LINES
+from support import RINGFENCE, Server
 
 AGENT = """
 from ringfence import *
@@ -87,38 +87,13 @@ async def recording(args: argparse.Namespace, folder: Path) -> None:
         print(json.dumps({"turns": len(part), "ms_a_turn": round(cost * 1000), "memory_mb": part[:, 1].max()}))
 
 
-async def over_webrtc(server: Server, clips: list[bytes], waits: list[float | None]) -> None:
-    async with browse(server.url) as client:
-        for pcm in clips:
-            await asyncio.sleep(0.6)
-            microphone = client.microphone
-            microphone.queued += to_pcm(resample(to_samples(pcm), PHONE_BAND, WIDEBAND))
-            ends = microphone.began + (microphone.sent + len(microphone.queued) / 2) / WIDEBAND - 0.2
-            await asyncio.sleep(ends - time.monotonic())
-            client.audio.clear()
-            waits.append(await wait_for(lambda: loudness(client.audio[-640:]) > 150, ends))
-            await wait_for(lambda: loudness(client.audio[-WIDEBAND // 2 :]) < 20, ends + 3)
-
-
-async def over_twilio(server: Server, clips: list[bytes], waits: list[float | None]) -> None:
-    async with phone(server) as call:
-        queued, due = bytearray(), time.monotonic()
-
-        async def transmit() -> None:
-            nonlocal due
-            while True:
-                await asyncio.sleep(due + 0.02 - time.monotonic())
-                due, frame, queued[:320] = due + 0.02, bytes(queued[:320]).ljust(320, b"\0"), b""
-                await call.send("media", payload=base64.b64encode(to_ulaw(frame)).decode())
-
-        call.tasks.append(asyncio.create_task(transmit()))
-        for pcm in clips:
-            await asyncio.sleep(max(call.dry_at or 0, time.monotonic()) + 0.6 - time.monotonic())
-            queued += pcm
-            ends = due + len(queued) / 2 / PHONE_BAND - 0.2
-            await asyncio.sleep(ends - time.monotonic())
-            call.audio.clear()
-            waits.append(await wait_for(lambda: call.audio, ends))
+async def converse(phone, clips: list[bytes], waits: list[float | None]) -> None:
+    for pcm in clips:
+        await wait_for(lambda: phone.quiet_for > 0.6, time.monotonic() + 3)
+        await asyncio.sleep(random.uniform(0.3, 0.32))  # out of step with any 20 ms beat
+        ends = phone.speak(pcm) - 0.2
+        await asyncio.sleep(ends - time.monotonic())
+        waits.append(await wait_for(lambda ends=ends: phone.sound_at > ends, ends))
 
 
 async def wait_for(condition, since: float) -> float | None:
@@ -134,14 +109,16 @@ async def live(args: argparse.Namespace, folder: Path) -> None:
         return clip.on_the_phone()[size_of(BEFORE_S, PHONE_BAND) : size_of(BEFORE_S + clip.end + 0.2, PHONE_BAND)]
 
     clips = [trimmed(clip) for clip in load_clips(args.corpus) if clip.kind == args.kind][: args.calls * args.turns]
-    converse, waits = over_webrtc if args.way == "webrtc" else over_twilio, []
+    waits, gaps = [], []
 
     async def dial(index: int) -> None:
-        await asyncio.sleep(6 * index / args.calls)
-        await converse(server, clips[index :: args.calls], waits)
+        await asyncio.sleep(6 * index / args.calls + random.uniform(0, 0.02))
+        async with LINES[args.way](server) as phone:
+            await converse(phone, clips[index :: args.calls], waits)
+        gaps.append(phone.worst_gap)
 
     os.sched_setaffinity(0, {0})
-    with Server(folder, agent=write_agent(folder, 2), TWILIO_AUTH_TOKEN=TOKEN) as server:
+    with Server(folder, *EVERY_LINE, agent=write_agent(folder, 2), RINGFENCE_MAX_CALLS="", **CREDENTIALS) as server:
         os.sched_setaffinity(0, {1})
         await asyncio.sleep(1)
         began, cpu = time.monotonic(), sum(server.process.cpu_times()[:2])
@@ -149,11 +126,15 @@ async def live(args: argparse.Namespace, folder: Path) -> None:
         cores = round((sum(server.process.cpu_times()[:2]) - cpu) / (time.monotonic() - began), 2)
     answered = [wait for wait in waits if wait is not None]
     totals = {"turns": len(waits), "unanswered": waits.count(None), "cores": cores}
+    totals |= {"worst_gap_ms": round(max(gaps) * 1000)} if any(gaps) else {}  # between frames, on a line that we pace
     print(json.dumps({"way": args.way, "calls": args.calls, **totals, **spread(answered)}))
 
 
 if __name__ == "__main__":
-    ways = {"chain": chain, "recording": recording, "webrtc": live, "twilio": live}
+    ways = {
+        "chain": chain,
+        "recording": recording,
+    } | dict.fromkeys(LINES, live)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("way", choices=ways)
     parser.add_argument("corpus", nargs="?", type=Path)

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import aiohttp
 import av
+from aioice import TransportPolicy
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError
 
@@ -38,14 +39,16 @@ class Microphone(MediaStreamTrack):
 
 
 class Client:
-    def __init__(self):
-        self.peer = RTCPeerConnection(RTCConfiguration([]))
+    def __init__(self, relay=None):
+        self.peer = RTCPeerConnection(RTCConfiguration([relay] if relay else []))
         self.microphone, self.events, self.audio, self.tasks = Microphone(), [], bytearray(), []
         self.peer.addTrack(self.microphone)
         self.channel = self.peer.createDataChannel("any name")
         self.channel.on("message", lambda data: self.events.append(json.loads(data)))
         self.peer.on("track", lambda track: self.tasks.append(asyncio.create_task(self._listen(track))))
         bind_to_host(self.peer, "127.0.0.1")
+        for each in (self.peer.sctp, self.peer.getReceivers()[0]) if relay else ():
+            each.transport.transport._connection._transport_policy = TransportPolicy.RELAY
         reorder_without_delay(self.peer.getReceivers()[0])
 
     async def _listen(self, track):
@@ -56,6 +59,11 @@ class Client:
 
     async def offer(self):
         await self.peer.setLocalDescription(await self.peer.createOffer())
+        connection = self.peer.getReceivers()[0].transport.transport._connection
+        if connection._transport_policy == TransportPolicy.RELAY:  # aioice would still try the direct way
+            for protocol in [each for each in connection._protocols if each.local_candidate.type == "host"]:
+                connection._protocols.remove(protocol)
+                await protocol.close()
         return self.peer.localDescription.sdp
 
     def send(self, **message):
@@ -70,9 +78,9 @@ class Client:
 
 
 @contextlib.asynccontextmanager
-async def browse(url, credential=None):
+async def browse(url, credential=None, relay=None):
     headers = {"Authorization": f"Bearer {credential}"} if credential else {}
-    client = Client()
+    client = Client(relay)
     try:
         async with aiohttp.ClientSession(url) as client.http:
             async with client.http.post("/webrtc", data=await client.offer(), headers=SDP | headers) as response:

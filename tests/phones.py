@@ -30,7 +30,12 @@ class Phone:
         self.worst_gap, self._frame_at = 0.0, None
 
     def say(self, name):
-        self.queued += bytes(RATE // 2) + pcm_of(name, RATE)
+        self.speak(bytes(RATE // 2) + pcm_of(name, RATE))
+
+    def speak(self, pcm):
+        """Returns when it will end."""
+        self.queued += pcm
+        return self.due + len(self.queued) / 2 / RATE
 
     @property
     def quiet_for(self):
@@ -139,12 +144,12 @@ class BrowserPhone(Phone):
         self.client = client
 
     def speak(self, pcm):
-        self.client.microphone.queued += to_pcm(resample(to_samples(pcm), RATE, self.rate))
+        microphone = self.client.microphone
+        microphone.queued += to_pcm(resample(to_samples(pcm), RATE, self.rate))
+        return (microphone.began or time.monotonic()) + (microphone.sent + len(microphone.queued) / 2) / self.rate
 
     async def send(self, frame):
-        if self.queued or frame.strip(b"\0"):  # the track paces itself
-            self.speak(frame + self.queued)
-            self.queued.clear()
+        """The track paces itself."""
 
     async def follow(self):
         while self.client.peer.connectionState != "closed" and not self.client.of_type("ended"):

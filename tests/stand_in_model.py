@@ -4,6 +4,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+STALL = object()  # in a script: send nothing more, and keep the connection open
+
 
 def chunk(finish=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
@@ -40,7 +42,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        return self.wfile.writelines(f"data: {json.dumps(each)}\n\n".encode() for each in reply)
+        for each in reply:
+            if each is STALL:
+                return self.rfile.read()
+            self.wfile.write(f"data: {json.dumps(each)}\n\n".encode())
+        return None
 
     def log_message(self, *_):
         pass

@@ -91,6 +91,7 @@ async def test_a_line(exchange, line, ringfence_studio):
         await phone.press("700#")
         assert (await exchange.turn(phone, 1))["passed"] == "700"
         await until(lambda: phone.sound_at)
+        await asyncio.sleep(1)
         phone.say("question")
         assert "tomorrow" in (await exchange.turn(phone, 2))["passed"]
         await asyncio.wait_for(hear_out(phone), 25)  # the first reply would last a minute

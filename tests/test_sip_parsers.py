@@ -11,7 +11,8 @@ from ringfence_voice.transports.sip.agent import _caller_of
 from ringfence_voice.transports.sip.line import read_terms
 
 SDP = (
-    b"v=0\r\no=- 1 1 IN IP4 192.0.2.1\r\nc=IN IP4 192.0.2.1\r\nm=video 4 RTP/AVP 31\r\nm=audio 4000 RTP/AVP 18 8 0 97\r\n"
+    b"v=0\r\no=- 1 1 IN IP4 192.0.2.1\r\nc=IN IP4 192.0.2.1\r\nm=video 4 RTP/AVP 31\r\n"
+    b"m=audio 4000 RTP/AVP 18 8 0 97\r\n"
     b"c=IN IP6 2001:db8::1\r\na=rtpmap:97 telephone-event/8000\r\na=sendonly\r\n"
 )
 HEADERS = (

@@ -24,7 +24,7 @@ request_route {{
     }}
     t_check_trans();
     if (is_method("REGISTER") || $fU == "shop") {{
-        if (!pv_auth_check("example", "the password", "0", "0")) {{
+        if (!pv_auth_check("example", "the-password", "0", "0")) {{
             auth_challenge("example", "1");
             exit;
         }}
@@ -49,12 +49,13 @@ def baresip(folder, account, *arguments):
     """It says "outage", stays on the line, and records what it hears."""
     with write_audio(folder / "said.wav", RATE) as write:
         write(bytes(2 * RATE) + pcm_of("outage", RATE) + bytes(14 * RATE))
-    modules = "".join(f"module {name}.so\n" for name in ("g711", "aufile", "sndfile"))
-    (folder / "config").write_text(
-        f"module_path /usr/lib/baresip/modules\nsip_listen 127.0.0.1:{free_port()}\nnet_interface 127.0.0.1\n"
-        f"dns_server 127.0.0.1:{free_port()}\naudio_source aufile,{folder}/said.wav\naudio_player aufile,{folder}/played.wav\n"
-        f"audio_alert aufile,{folder}/alert.wav\nsnd_path {folder}\n{modules}module_app account.so\nmodule_app menu.so\n"
-    )
+    configuration = [
+        *("module_path /usr/lib/baresip/modules", f"sip_listen 127.0.0.1:{free_port()}", "net_interface 127.0.0.1"),
+        *(f"dns_server 127.0.0.1:{free_port()}", f"snd_path {folder}", f"audio_source aufile,{folder}/said.wav"),
+        *(f"audio_{use} aufile,{folder}/{use}.wav" for use in ("player", "alert")),
+        *("module g711.so", "module aufile.so", "module sndfile.so", "module_app account.so", "module_app menu.so"),
+    ]
+    (folder / "config").write_text("\n".join(configuration) + "\n")
     (folder / "accounts").write_text(account + "\n")
     return running(folder, "baresip", "-4", "-f", folder, *arguments)
 
@@ -112,8 +113,8 @@ async def test_we_register_with_kamailio_and_take_and_place_calls_through_it(tmp
         (wrong := tmp_path / "wrong").mkdir()
         with Server(wrong, *options, RINGFENCE_SIP_PASSWORD="another") as server:
             await until(lambda: "Check --sip-user and --sip-password" in server.log)
-        with Server(tmp_path, *options, "--sip-register-seconds", "4", RINGFENCE_SIP_PASSWORD="the password") as server:
-            account = f"<sip:+15550123@127.0.0.1:{port}>;auth_pass=the password;answermode=auto;regint=60"
+        with Server(tmp_path, *options, "--sip-register-seconds", "4", RINGFENCE_SIP_PASSWORD="the-password") as server:
+            account = f"<sip:+15550123@127.0.0.1:{port}>;auth_pass=the-password;answermode=auto;regint=60"
             await until(lambda: registrar.log.read_text().count("registered shop for 4") >= 2)
             assert sipp(tmp_path, port, "-m", 1, "-s", "nobody") == [0, 1]
             with baresip(tmp_path, account, "-e", "/dial shop") as phone:

@@ -26,9 +26,9 @@ def order_id_guard(user, messages, channel):
 @preprocessor(timeout=3)
 async def flaky_guard(user, messages, channel):
     text, call = text_of(messages), current_call()
-    if "outage" in text:
+    if "outage" in text or text == "704":
         raise ConnectionError("the fraud service is down")
-    if text == "spin":
+    if text in ("spin", "703"):
         re.match(r"(a+)+$", "a" * 64 + "!")
     if slow := re.match(r"slow guard ([\d.]+)", text):
         await asyncio.sleep(float(slow[1]))
