@@ -178,3 +178,19 @@ def test_an_error_in_the_engine_itself_is_spoken(dial, monkeypatch):
     call = dial(SCRIPTED)
     monkeypatch.setattr("ringfence.history.History.add_user", lambda *_: 1 / 0)
     assert call.type("hello").audible == APOLOGY
+
+
+def test_a_soft_caller_who_speaks_as_a_reply_begins_is_heard_on_a_line_known_to_have_no_echo(dial):
+    call = dial(SCRIPTED, gain_db=-4)
+    call.type("hello")
+    call.wait(1)
+    call.type("speech", wait=False)
+    assert "tomorrow" in call.interrupt(clip("question"), after=0.1).transcript
+
+
+def test_a_quick_second_entry_keeps_its_own_hash(dial):
+    call = dial(SCRIPTED)
+    call.press("1#", wait=False)
+    call.enter(keys="2#")
+    call.wait(0.5)
+    assert [turn.transcript for turn in call.turns] == ["1", "2"]

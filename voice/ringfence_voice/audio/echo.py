@@ -1,7 +1,8 @@
 """Tells the agent's own voice, coming back down the line, from the caller's.
 
 A frame is echo if it is no louder than what was lately played, less the line's loss. Each reply starts
-by assuming a bad line, and lowers that as soon as its first words fail to come back.
+by assuming a bad line, or a fair one if the last reply had no echo, and lowers that as soon as its first
+words fail to come back.
 """
 
 from collections import deque
@@ -15,6 +16,7 @@ from .pcm import FRAME_S, size_of, to_samples
 MAX_DELAY_FRAMES = 42
 PROBE_FRAMES = 8
 WORST_COUPLING_DB = -14.0
+FAIR_COUPLING_DB = -28.0
 FAINTEST_COUPLING_DB = -35.0
 MARGIN_DB = 4.0
 LOUD_DB = 60.0
@@ -35,7 +37,7 @@ class EchoGate:
         if first > self._last_played + MAX_DELAY_FRAMES:
             self._played.clear()
             self._heard.clear()
-            self._coupling = WORST_COUPLING_DB
+            self._coupling = FAIR_COUPLING_DB if self._coupling <= FAINTEST_COUPLING_DB else WORST_COUPLING_DB
         samples = to_samples(pcm + bytes(-len(pcm) % self._frame_size)).reshape(-1, self._frame_size // 2)
         for index, power in enumerate(np.mean(samples * samples, axis=1).tolist(), first):
             self._played[index] = decibels(power)

@@ -167,7 +167,7 @@ class Floor:
 
     def _press(self, key: str, now: float) -> list[e.Command]:
         stray, until = self._stray_keys
-        if key in stray and now < until:
+        if key in stray and now < until and not self._keys:
             self._stray_keys = (stray, now + STRAY_KEY_S)
             self._secret_until = now + STRAY_KEY_S if self.is_secret(now) else self._secret_until
             return []
