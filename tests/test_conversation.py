@@ -57,7 +57,8 @@ def test_speech_that_cannot_be_made_out_gets_a_request_to_repeat(dial, ringfence
     monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: [])
     assert (call.play(clip("question")).audible, call.turns) == (PHRASES.repeat, [])
     monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: 1 / 0)
-    assert call.play(clip("question")).audible == PHRASES.repeat
+    lost = call.play(clip("question"))
+    assert (lost.audible, lost.metadata) == (PHRASES.apology, {"failedRecognition": True, "failClosed": True})
     monkeypatch.undo()
     assert call.play(clip("question")).outcome == "answered"
 
@@ -181,7 +182,7 @@ def test_an_error_in_the_engine_itself_is_spoken(dial, monkeypatch):
 
 
 def test_a_soft_caller_who_speaks_as_a_reply_begins_is_heard_on_a_line_known_to_have_no_echo(dial):
-    call = dial(SCRIPTED, gain_db=-4)
+    call = dial(SCRIPTED, gain_db=-10)
     call.type("hello")
     call.wait(1)
     call.type("speech", wait=False)

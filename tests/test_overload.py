@@ -25,10 +25,10 @@ def one_core(monkeypatch):
 @pytest.mark.parametrize(
     ("busy", "lag", "load", "unsettled", "calls"),
     [
-        (0, 0, 0, 0, 17),
-        (0.6, 0, 17, 9, 17),
-        (0.2, 0, 17, 0, 29),
-        (0, 0, 30, 0, 34),
+        (0, 0, 0, 0, 16),
+        (0.6, 0, 16, 9, 16),
+        (0.2, 0, 16, 0, 27),
+        (0, 0, 30, 0, 32),
         (0.97, 0, 9, 0, 9),
         (0.3, 0.08, 1, 0, 4),
     ],
@@ -69,7 +69,7 @@ def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to
                 pass
         return len(admission.seats), busy.value.reason
 
-    assert [admitted("sip", "192.0.2.1"), admitted("webrtc", "127.0.0.1")] == [(17, "full"), (12, "full")]
+    assert [admitted("sip", "192.0.2.1"), admitted("webrtc", "127.0.0.1")] == [(16, "full"), (12, "full")]
     assert admitted("webrtc", "192.0.2.1") == (10, "address")
 
 

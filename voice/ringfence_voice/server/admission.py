@@ -16,7 +16,7 @@ from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
 log = logging.getLogger("ringfence")
 PROMISE_S = 5.0
 BROWSER_CALLS_PER_ADDRESS = 10
-WEIGHTS = {"webrtc": 1.35}  # Opus and encryption
+WEIGHTS = {"webrtc": 1.3}  # Opus and encryption
 IMBALANCE = 2  # calls that a worker takes over its share while others have room
 Reason = Literal["full", "draining", "address"]
 

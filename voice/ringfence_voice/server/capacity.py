@@ -6,7 +6,7 @@ from collections import deque
 from ..cores import processor_share
 
 TICK_S = 0.1
-BUDGET = 0.68  # of a core: past this, waits grow quickly
+BUDGET = 0.65  # of a core: past this, waits grow quickly
 MOST_CORES = 1.5  # that one process can use, for all that recognition runs outside the GIL
 RECOGNIZER_COST, SYNTHESIZER_COST = 0.032, 0.008  # of a core for each call, where an engine does not say
 STRAINED_ABOVE, STRAINED_LAG_S, STRAIN_TICKS = 0.92, 0.04, 30
