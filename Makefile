@@ -10,7 +10,8 @@ demo: .venv/installed
 	$(BIN)/ringfence demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3
+	$(BIN)/python -m compileall -q core voice  # the tests start hundreds of processes
+	$(BIN)/pytest -n 5 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -65,6 +65,49 @@ async def chain(args: argparse.Namespace, folder: Path) -> None:
         print(json.dumps({"processors": processors, **spread(times)}))
 
 
+async def text(args: argparse.Namespace, folder: Path) -> None:
+    agent = write_agent(folder, 2)
+    messages = {"a sentence": "where is my order", "100,000 characters": "word " * 20_000}
+    messages["a 5 MB image"] = [{"type": "image", "image": "A" * 5_000_000, "mediaType": "image/png"}]
+
+    async def timed(label: str, take_turn, count: int = 50, at_once: int = 1) -> None:
+        async def run(number: int) -> list[float]:
+            marks = [time.perf_counter()]
+            for _ in range(count):
+                await take_turn(f"{label} {number}")
+                marks.append(time.perf_counter())
+            return list(np.diff(marks))
+
+        runs = await asyncio.gather(*map(run, range(at_once)))
+        print(json.dumps({"way": label, **spread(runs), "a_second": round(count * at_once / max(map(sum, runs)))}))
+
+    with Server(folder, agent=agent) as server:
+        async with aiohttp.ClientSession(server.url) as http:
+
+            async def post(path: str, message: object, user: str) -> None:
+                body = io.BytesIO(json.dumps({"message": message, "user_id": user}).encode())
+                await (await http.post(path, data=body, raise_for_status=True)).read()
+
+            for path, (size, message) in itertools.product(("/chat/generate", "/chat/stream"), messages.items()):
+                await timed(f"{path}, {size}", partial(post, path, message), 10 if "image" in size else 50)
+            await timed("/chat/generate, 20 at once", partial(post, "/chat/generate", "hi"), at_once=20)
+            delays = []
+            for version in map(str, range(5)):
+                Path(agent).write_text(Path(agent).read_text() + f"# {version}\n")
+                for command in ("push", "deploy"):
+                    ringfence(command, "preprocessor", "--name", "0", "--set-version", version, "--agent", agent)
+                began, ran = time.perf_counter(), None
+                while ran != version:
+                    await asyncio.sleep(0.02)
+                    ran = (await (await http.post("/chat/generate", json={"message": "hi"})).json())["versions"][
+                        "preprocessors"
+                    ]["0"]
+                delays.append(time.perf_counter() - began)
+            print(json.dumps({"way": "from a deploy to its first turn", **spread(delays)}))
+    loaded = load_agent(agent)
+    await timed("Agent.invoke", lambda user: loaded.invoke("where is my order", user_id=user))
+
+
 async def recording(args: argparse.Namespace, folder: Path) -> None:
     seconds = 0.0
     with write_audio(path := folder / "long.wav", PHONE_BAND) as write:

@@ -80,7 +80,10 @@ def ringfence(*arguments, cwd=None, **environment):
 
 
 def holdings(server):
-    return len(server.process.children(recursive=True)), server.process.num_fds()
+    """Processes and descriptors, less those of the store's pool, which fills as it is used."""
+    process = server.process
+    pooled = sum(".db" in each.path for each in process.open_files())
+    return len(process.children(recursive=True)), process.num_fds() - pooled
 
 
 def free_port():

@@ -276,3 +276,17 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
                 await placing
             assert len(site.admission.seats) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
+
+
+async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open_runtime, ringfence_studio):
+    media_port = free_port()
+    options = {"sip_advertise": "192.0.2.7", "rtp_ports": range(media_port, media_port + 1)}
+    async with (
+        in_process(open_runtime, ringfence_studio.speech, **options) as (site, port),
+        sip_phone(port) as first,
+        sip_phone(port) as second,
+    ):
+        answer = await first.call()
+        assert (answer["contact"], first.media_target[1]) == (f"<sip:192.0.2.7:{port}>", media_port)
+        assert ("c=IN IP4 192.0.2.7" in answer.body, (await second.call()).code) == (True, 503)
+        assert len(site.admission.seats) == 1

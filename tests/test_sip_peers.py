@@ -101,7 +101,7 @@ async def test_a_hundred_calls_from_sipp_all_complete_and_leave_nothing_behind(t
         assert sipp(tmp_path, server.ports["SIP"], "-m", 100, "-l", 10, "-r", 50) == [100, 0]
         assert sipp(tmp_path, server.ports["SIP"], "-m", 10, "-t", "t1") == [10, 0]
         await until(lambda: server.log.count("ended (caller hung up)") == 110)
-        await until(lambda: holdings(server)[0] == at_rest[0] and holdings(server)[1] <= at_rest[1] + 20)
+        await until(lambda: holdings(server)[0] == at_rest[0] and holdings(server)[1] <= at_rest[1] + 1)
         assert [each.laddr.port for each in server.process.net_connections("udp")] == [server.ports["SIP"]]
 
 

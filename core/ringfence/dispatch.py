@@ -12,7 +12,7 @@ from .context import RECENT_TURNS, Call
 from .errors import Failure, RingfenceError, StoreError
 from .party import Party
 from .scope import Scope
-from .store import Store
+from .store import TURN_PATIENCE_S, Store
 from .user import User
 from .workers.crew import Crew
 
@@ -56,7 +56,7 @@ class Dispatcher:
         """Add the user's turns on other servers, so that a rate limit cannot be dodged by calling again."""
         if self.store.url and (user := self.party.user_id or self.party.phone):
             with contextlib.suppress(StoreError):
-                stored = await self.store.run(lambda tables: tables.turns.times(user, RECENT_TURNS))
+                stored = await self.store.run(lambda tables: tables.turns.times(user, RECENT_TURNS), TURN_PATIENCE_S)
                 times = sorted({*stored, *self.turn_times})
                 self.turn_times.clear()
                 self.turn_times.extend(times)

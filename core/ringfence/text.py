@@ -11,6 +11,7 @@ from .context import VOICE, Input
 from .errors import StoreError
 from .messages import ChatMessage, TextMessage, dump_message, parse_message, text_of
 from .party import Party, check_name
+from .store import TURN_PATIENCE_S
 from .turn import Turn
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ async def conversation(runtime: "Runtime", party: Party, channel: str) -> AsyncI
         if party.user_id:
             try:
                 wanted = {"user": party.user_id, "limit": RECALLED_TURNS, "channel": channel, "thread": party.thread}
-                session.history.recall(await store.serve("history", wanted))
+                session.history.recall(await store.serve("history", wanted, TURN_PATIENCE_S))
                 await session.jobs.recall_turn_times()
             except StoreError as error:
                 log.error("call %s: answering without the earlier turns: %s", party.call_id, error)

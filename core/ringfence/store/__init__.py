@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import StoreError
@@ -22,6 +22,7 @@ THREADS = 8
 MAX_UNWRITTEN_TURNS = 10_000
 WRITE_AFTER_S = 0.25  # by then the reply is on its way, and other calls' turns can share the transaction
 RETRY_AFTER_S = 5.0
+TURN_PATIENCE_S = 3.0  # for what a turn can do without
 
 
 class Store:
@@ -50,9 +51,13 @@ class Store:
                 self._tables = Tables(database, self._agent)
             return self._tables
 
-    async def run(self, work: Callable[["Tables"], T]) -> T:
-        """Use the database from the event loop without holding it up."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.open()))
+    async def run(self, work: Callable[["Tables"], T], patience: float | None = None) -> T:
+        """Use the database from the event loop without holding it up. Raises StoreError."""
+        try:
+            async with asyncio.timeout(patience):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.open()))
+        except TimeoutError:
+            raise StoreError(f"The store did not answer in {patience} s.") from None
 
     def ask(self, operation: str, arguments: dict[str, Any]) -> Any:
         """Carry out a request from `User` or `Data`. This blocks."""
@@ -60,13 +65,14 @@ class Store:
             self.flush()
         return self.open().operations[operation](**arguments)
 
-    async def serve(self, operation: str, arguments: dict[str, Any]) -> Any:
-        return await self.run(lambda _: self.ask(operation, arguments))
+    async def serve(self, operation: str, arguments: dict[str, Any], patience: float | None = None) -> Any:
+        return await self.run(lambda _: self.ask(operation, arguments), patience)
 
     async def write_now(self, party: Party) -> None:
         """For a user who may come straight back, perhaps to another server."""
         if party.user_id and self._unwritten:
-            await asyncio.get_running_loop().run_in_executor(self._threads, self.flush)
+            with suppress(StoreError):
+                await self.run(lambda _: self.flush(), TURN_PATIENCE_S)
 
     def record(self, turn: dict[str, Any]) -> None:
         """Have a finished turn written shortly."""

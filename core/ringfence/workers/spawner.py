@@ -19,6 +19,7 @@ from .worker import Worker
 NURSERY = "ringfence.workers.nursery"
 IMPORT_TIMEOUT_S = 120.0
 GRACE_S = 2.0
+MAX_RETIRING = 100
 
 
 class Process(Protocol):
@@ -108,7 +109,8 @@ class Spawner:
 
     def retire(self, worker: Worker) -> None:
         """Kill a finished call's worker, after a moment for any background work that its handlers began."""
-        self._retiring.start(asyncio.sleep(GRACE_S)).add_done_callback(lambda _: worker.kill())
+        grace = GRACE_S if len(self._retiring) < MAX_RETIRING else 0
+        self._retiring.start(asyncio.sleep(grace)).add_done_callback(lambda _: worker.kill())
 
     async def aclose(self) -> None:
         await self._retiring.cancel()

@@ -17,7 +17,7 @@ from . import finish_loading
 from .live_store import store_url
 from .options import read_settings
 
-EXIT_WITHIN_S = 3.0
+EXIT_WITHIN_S = 8.0
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -29,10 +29,6 @@ async def run(args: argparse.Namespace) -> int:
             with listen(settings) as listeners:
                 alone = settings.workers == 1
                 await (_serve(args, settings, speech, listeners) if alone else _supervise(args, settings, listeners))
-    # A thread that is stuck in a speech engine or the database would keep the process alive.
-    last_resort = threading.Timer(EXIT_WITHIN_S, os._exit, [0])
-    last_resort.daemon = True
-    last_resort.start()
     return 0
 
 
@@ -77,6 +73,7 @@ async def _serve(
             stack.enter_context(assignment.feeding(server, stop.now))
         else:
             await stack.enter_async_context(listeners.feeding(server))
+        stack.callback(_exit_before_long)
         stack.push_async_callback(server.aclose)  # while the ports still take the answers to its goodbyes
         finish_loading()
         text = banner(server.site, listeners.ports)
@@ -85,6 +82,13 @@ async def _serve(
         else:
             print(text, file=args.output, flush=True)
         await stop.wait()
+
+
+def _exit_before_long() -> None:
+    """Once the calls are over. A thread that is stuck in a speech engine or the database would keep us alive."""
+    last_resort = threading.Timer(EXIT_WITHIN_S, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
 class _Stop:

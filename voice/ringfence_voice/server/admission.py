@@ -41,6 +41,7 @@ class Seat:
 class Admission:
     def __init__(self, settings: ServerSettings, capacity: Capacity, board: Board) -> None:
         self.draining = False
+        self.streams_starting = 0  # let in, and so to be served even if we begin to drain
         self.on_refusal: Callable[[str, Reason], None] = lambda transport, reason: None
         self.seats: set[Seat] = set()
         self._settings, self._capacity, self._board = settings, capacity, board
@@ -52,6 +53,10 @@ class Admission:
     @property
     def awaits_streams(self) -> bool:
         return self._promised(self._post()) > 0
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.seats or self.streams_starting or self.awaits_streams)
 
     @property
     def limit(self) -> int:
@@ -70,14 +75,14 @@ class Admission:
         promised = promise is not None and self.awaits_streams
         if promise is not None and self._promises.pop(promise, None) is None and promised:
             self._kept_for_others.append(time.monotonic())
-        self._check(transport, address, promised, here=True)
+        self._check(transport, address, promised, here=True, is_new=promise is None)
         self.seats.add(seat := Seat(transport, address, self._leave))
         self._addresses[address] += 1
         self._post()
         return seat
 
     def would_take_stream(self) -> bool:
-        return self.awaits_streams or not self._refusal("", None, promised=False, here=True)
+        return self.awaits_streams or not (self.draining or self._refusal("", None, promised=False, here=True))
 
     def _leave(self, seat: Seat) -> None:
         if seat in self.seats:
@@ -85,8 +90,9 @@ class Admission:
             self._addresses -= Counter([seat.address])
             self._post()
 
-    def _check(self, transport: str, address: str | None, promised: bool, here: bool) -> None:
-        if reason := self._refusal(transport, address, promised, here):
+    def _check(self, transport: str, address: str | None, promised: bool, here: bool, is_new: bool = True) -> None:
+        reason: Reason | None
+        if reason := "draining" if self.draining and is_new else self._refusal(transport, address, promised, here):
             self.on_refusal(transport, reason)
             if (now := time.monotonic()) - self._logged_at > 10:
                 self._logged_at = now
@@ -94,8 +100,6 @@ class Admission:
             raise Busy(reason)
 
     def _refusal(self, transport: str, address: str | None, promised: bool, here: bool) -> Reason | None:
-        if self.draining and not promised:
-            return "draining"
         from_afar = transport == "webrtc" and not is_loopback(address or "")
         most = self._settings.max_calls_per_address or (BROWSER_CALLS_PER_ADDRESS if from_afar else None)
         if address and most and self._addresses[address] >= most:

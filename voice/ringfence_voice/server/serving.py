@@ -79,11 +79,11 @@ class Server:
     async def drain(self) -> None:
         """Take no new calls, let the others finish until the deadline, and say goodbye to the rest."""
         site, admission = self.site, self.site.admission
-        admission.draining, had_calls = True, bool(admission.seats) or admission.awaits_streams
+        admission.draining, had_calls = True, not admission.is_idle
         log.info("stopping, once %d call(s) end or %g s pass", len(admission.seats), site.settings.drain_seconds)
         await self._unregister()
         await _until(
-            lambda: not (admission.seats or admission.awaits_streams or site.runtime.text_sessions),
+            lambda: admission.is_idle and not site.runtime.text_sessions,
             site.settings.drain_seconds,
         )
         for call in site.engine.calls:

@@ -75,6 +75,8 @@ class Supervisor:
                 env=os.environ | assignment | {"PROMETHEUS_MULTIPROC_DIR": self._folder.name},
                 start_new_session=True,  # Ctrl-C is ours to pass on
             )
+        if self._stopping:
+            worker.process.kill()
         ours.setblocking(False)
         with contextlib.suppress(OSError):
             if banner := await asyncio.get_running_loop().sock_recv(ours, 1 << 16):

@@ -1,6 +1,5 @@
 """Short-lived values that can be claimed once, from any server that shares the store."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -62,10 +61,7 @@ class Tickets:
         return value if expires_at >= time.monotonic() else None
 
     async def _ask(self, work: Callable[["Table"], T]) -> T:
-        try:
-            return await asyncio.wait_for(self._store.run(lambda tables: work(tables.tickets)), STORE_WITHIN_S)
-        except TimeoutError:
-            raise StoreError(f"The store did not answer in {STORE_WITHIN_S:g} s.") from None
+        return await self._store.run(lambda tables: work(tables.tickets), STORE_WITHIN_S)
 
 
 def party_in(ticket: Value | None) -> Party | None:

@@ -12,6 +12,7 @@ from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebS
 
 from ringfence.party import Party
 
+from ...call import Call
 from ...server.admission import Busy
 from ...server.bodies import read_body
 from ...server.site import Site
@@ -77,10 +78,14 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         if not site.admission.would_take_stream():
             await socket.send_denial_response(Response(status_code=503))  # while a proxy can still try elsewhere
             return
-        await socket.accept()
         code, reason = 1000, ""
         try:
-            await carry(socket)
+            site.admission.streams_starting += 1
+            try:
+                line, call = await begin(socket)
+            finally:
+                site.admission.streams_starting -= 1
+            await line.carry(call)
         except WebSocketDisconnect:
             return
         except Busy:
@@ -92,7 +97,8 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         with contextlib.suppress(RuntimeError, WebSocketDisconnect, TimeoutError):
             await asyncio.wait_for(socket.close(code, reason[:100]), CLOSE_WITHIN_S)
 
-    async def carry(socket: WebSocket) -> None:
+    async def begin(socket: WebSocket) -> tuple[StreamLine, Call]:
+        await socket.accept()
         async with asyncio.timeout(START_WITHIN_S):
             while (message := await receive(socket)).get("event") != "start":
                 pass
@@ -101,7 +107,7 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         if party is None or (start.call_id is not None and _plain(start.call_id) != party.call_id):
             raise PermissionError("the stream's token is missing, used, expired or another call's")
         line = StreamLine(socket, dialect, start, lambda to: transfers.issue(party.call_id, {"number": to}, 60))
-        await line.carry(site.answer(site.admission.take(name, party.phone, party.call_id), line, party))
+        return line, site.answer(site.admission.take(name, party.phone, party.call_id), line, party)
 
     return routes
 
