@@ -1,12 +1,13 @@
 """Times each way into the engine, small and large. Set RINGFENCE_STT_MODEL, and run it on a quiet machine.
 
-python benchmarks/ways_in.py chain
+python benchmarks/ways_in.py chain     (or text)
 python benchmarks/ways_in.py recording CORPUS --minutes 60
 python benchmarks/ways_in.py sip CORPUS --calls 12     (or another line; the server gets core 0, the callers core 1)
 """
 
 import argparse
 import asyncio
+import io
 import itertools
 import json
 import os
@@ -16,13 +17,16 @@ import sys
 import tempfile
 import time
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
+import aiohttp
 import numpy as np
 import psutil
 from corpus import BEFORE_S, load_clips
 
 from ringfence import TextMessage
+from ringfence.loading import load_agent
 from ringfence.runtime import Runtime
 from ringfence.turn import Turn
 from ringfence_voice.audio.files import write_audio
@@ -31,7 +35,7 @@ from ringfence_voice.audio.pcm import PHONE_BAND, size_of
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from carrier import CREDENTIALS
 from phones import EVERY_LINE, LINES
-from support import RINGFENCE, Server
+from support import RINGFENCE, Server, ringfence
 
 AGENT = """
 from ringfence import *
@@ -174,10 +178,7 @@ async def live(args: argparse.Namespace, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    ways = {
-        "chain": chain,
-        "recording": recording,
-    } | dict.fromkeys(LINES, live)
+    ways = {"chain": chain, "text": text, "recording": recording} | dict.fromkeys(LINES, live)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("way", choices=ways)
     parser.add_argument("corpus", nargs="?", type=Path)
