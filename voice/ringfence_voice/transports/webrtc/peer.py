@@ -109,7 +109,7 @@ class WebRtcLine(Playout):
             self.end()
 
     async def _listen(self, track: MediaStreamTrack, call: Call) -> None:
-        resampler = av.AudioResampler("s16", "mono", self.rate)
+        resampler = av.AudioResampler("s16", "mono", self.rate, threads=1)  # by default, one for each core
         with contextlib.suppress(MediaStreamError):
             while isinstance(frame := await track.recv(), av.AudioFrame):
                 frame.pts = None
