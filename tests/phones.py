@@ -45,7 +45,9 @@ class Phone:
         now = time.monotonic()
         self.audio += frame
         self.worst_gap, self._frame_at = max(self.worst_gap, now - (self._frame_at or now)), now
-        if frame.strip(b"\0") and loudness(frame) > 150:
+        if (
+            frame.strip(b"\0") and loudness(frame) > 5
+        ):  # any sound, as for a carrier, or a soft "f" would count as waiting
             self.sound_at = now
 
     @asynccontextmanager

@@ -1,4 +1,5 @@
 import asyncio
+import random
 from uuid import uuid4
 
 import aiohttp
@@ -18,10 +19,12 @@ def asterisk_side(tmp_path_factory):
         yield server
 
 
-async def exchange(server, data, source="127.0.0.1"):
+async def exchange(server, data, source="127.0.0.1", then_close=False):
     """All that the server sends before it closes the connection."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.ports["AudioSocket"], local_addr=(source, 0))
     writer.write(data)
+    if then_close:
+        writer.write_eof()
     try:
         return await asyncio.wait_for(reader.read(), 20)
     except ConnectionResetError:
@@ -59,3 +62,16 @@ async def test_an_unannounced_call_is_anonymous_cannot_transfer_and_may_be_wideb
         call = (await (await http.get("/inspector/calls")).json())[0]
         turns = await (await http.get(f"/inspector/calls/{call['id']}")).json()
     assert (call["caller"], call["ended"], turns[-1]["passed"]) == (None, None, "482913")
+
+
+async def test_random_and_truncated_frames_end_only_in_a_hang_up(asterisk_side):
+    chance = random.Random(7)
+
+    def frame():
+        kind, size = chance.choice([0x01, 0x03, 0x10, 0x10, 0x10, 0x13, 0x18, 0xFF]), chance.choice([0, 1, 2, 16, 320])
+        return bytes([kind]) + size.to_bytes(2) + chance.randbytes(size)
+
+    for _ in range(40):
+        data = (START + b"".join(frame() for _ in range(5)))[: chance.randrange(1200)]
+        assert (await exchange(asterisk_side, data, then_close=True)).endswith(b"\0\0\0")
+    assert "Traceback" not in asterisk_side.log

@@ -3,6 +3,7 @@ import pytest
 from ringfence import Block, Proceed, TextMessage, User
 from ringfence.guards import block_list, redact_card_numbers, redact_reply
 from ringfence.party import Party
+from ringfence.text import conversation
 from support import take_turn
 
 ANYONE = User("someone")
@@ -63,3 +64,13 @@ async def test_the_rate_limit_follows_a_caller_across_calls(open_session):
     for caller in ["+15550100"] * 3 + ["+15550101", None, None, None]:
         outcomes.append((await take_turn(await open_session(source, party=Party(caller=caller)), "hi")).outcome)
     assert outcomes == ["answered", "answered", "blocked", *["answered"] * 4]
+
+
+async def test_the_rate_limit_counts_turns_that_another_server_took(open_runtime, write_agent, tmp_path):
+    source = "from ringfence.guards import *\nagent = Agent(model=lambda _: 'ok', pre_processors=[rate_limit(2)])"
+    first, second = [await open_runtime(write_agent(source), str(tmp_path / "store.db")) for _ in range(2)]
+    outcomes = []
+    for runtime in (first, second, first):
+        async with conversation(runtime, Party(user_id="u"), "web") as session:
+            outcomes.append((await take_turn(session, "hi")).outcome)
+    assert outcomes == ["answered", "answered", "blocked"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from agents import scripted
-from ringfence import Agent, RingfenceError
+from ringfence import Agent, Data, RingfenceError, User
 from ringfence_voice.testing.faults import FAULTS
 from support import APOLOGY, SCRIPTED, clip
 
@@ -67,3 +67,16 @@ def test_a_failure_prints_the_timeline_and_keeps_the_audio(pytester):
 def test_the_plugin_loads_nothing_until_it_is_used():
     code = "import sys, ringfence_voice.testing.plugin; print({'numpy', 'ringfence', 'vosk'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("run", ["first", "second"])
+def test_each_test_has_an_empty_store_that_its_calls_share(dial, write_agent, run):
+    source = """
+    def guard(user, messages, channel):
+        return Block(f"{user.increment('calls')} {Data.get('notes')[0].data['text']}")
+    agent = Agent(model=str, pre_processors=[PreProcessor(name="guard", execute=guard)])
+    """
+    Data.create("notes", {"text": run})
+    agent = write_agent(source)
+    assert [dial(agent, caller="+15550100").type("hi").reply for _ in range(2)] == [f"1 {run}", f"2 {run}"]
+    assert User("+15550100").data == {"calls": 2}

@@ -16,6 +16,8 @@ from .pcm import FRAME_S, size_of, to_samples
 MAX_DELAY_FRAMES = 42
 PROBE_FRAMES = 8
 WORST_COUPLING_DB = -14.0
+PROMPT_ECHO_FRAMES = 22  # an echo that takes longer has come through a device, and is weaker
+LATE_COUPLING_DB = -18.0
 FAIR_COUPLING_DB = -28.0
 FAINTEST_COUPLING_DB = -35.0
 MARGIN_DB = 4.0
@@ -60,6 +62,8 @@ class EchoGate:
         oldest = index - MAX_DELAY_FRAMES - PROBE_FRAMES + 1
         recent = [self._played.get(each, 0.0) for each in range(oldest, index + 1)]
         self._played.pop(oldest - PROBE_FRAMES, None)
+        if max(recent[:-PROMPT_ECHO_FRAMES]) > LOUD_DB and not any(self._heard):
+            self._coupling = min(self._coupling, LATE_COUPLING_DB)
         # By now, any echo of the oldest of these frames has arrived.
         if (probe := max(recent[:PROBE_FRAMES])) > LOUD_DB:
             self._coupling = min(self._coupling, max(self._heard) - probe)
