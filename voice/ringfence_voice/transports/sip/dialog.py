@@ -9,7 +9,7 @@ import sipmessage
 
 from ...settings import ServerSettings
 from .digest import credentials_for
-from .messages import Headers, Message, Refusal, compose, new_tag, parsing, uri_in
+from .messages import MAX_URI, Headers, Message, Refusal, compose, new_tag, parsing, uri_in
 from .network import Peer
 from .transactions import Incoming, Outgoing, Transactions
 
@@ -88,7 +88,7 @@ class Dialog:
         """The first route or the target, if we would take calls from there. Otherwise, as behind NAT, the way back."""
         if self.established and not self.peer.connection:
             try:
-                uri = parsing(lambda: sipmessage.URI.parse(self.routes[0] if self.routes else self.target))
+                uri = parsing(lambda: sipmessage.URI.parse([*self.routes, self.target][0].partition(";")[0][:MAX_URI]))
                 host, port = str(ipaddress.ip_address(uri.host.strip("[]"))), uri.port or 5060
             except (Refusal, ValueError):
                 return self.peer

@@ -13,9 +13,10 @@ Headers = Iterable[tuple[str, object]]
 MAX_BYTES = 16 << 10
 MAX_LINES = 150
 MAX_LINE = 4000
+MAX_URI = 600  # sipmessage's time grows with the square of its length
 PHRASES = {
     100: "Trying", 180: "Ringing", 200: "OK", 400: "Bad Request", 403: "Forbidden", 405: "Method Not Allowed",
-    415: "Unsupported Media Type", 420: "Bad Extension", 422: "Session Interval Too Small",
+    414: "Request-URI Too Long", 415: "Unsupported Media Type", 420: "Bad Extension", 422: "Session Interval Too Small",
     481: "Call/Transaction Does Not Exist", 482: "Loop Detected", 486: "Busy Here", 487: "Request Terminated",
     488: "Not Acceptable Here", 489: "Bad Event", 491: "Request Pending", 500: "Server Internal Error",
     503: "Service Unavailable", 513: "Message Too Large",
@@ -76,6 +77,8 @@ def parse(data: bytes) -> Message:
         or any(len(each) > MAX_LINE or _CONTROL.search(each) for each in [start, *lines])
     ):
         raise Refusal(400)
+    if len(start) > MAX_URI:
+        raise Refusal(414)
     text = "\r\n".join([start, *(re.sub(r"^([^\s:]+)[ \t]+:", r"\1:", line) for line in lines), "\r\n"])
     return parsing(lambda: _interpret(sipmessage.Message.parse(text.encode()), body))
 
