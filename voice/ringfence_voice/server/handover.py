@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import shutil
 import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from .board import Board
 from .listeners import MAX_DATAGRAM, Door, Listeners
 
 VARIABLE = "_RINGFENCE_WORKER"
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 
 def hand_over(link: socket.socket, label: object, data: bytes = b"", connection: socket.socket | None = None) -> None:
@@ -45,14 +47,16 @@ class Assignment:
 
     @contextlib.contextmanager
     def feeding(self, door: Door, on_orphaned: Callable[[], None]) -> Iterator[None]:
-        loop = asyncio.get_running_loop()
+        loop, orphaned = asyncio.get_running_loop(), False
 
         def receive() -> None:
+            nonlocal orphaned
             message, descriptors = b"", list[int]()
             with contextlib.suppress(ConnectionError):
                 message, descriptors, *_ = socket.recv_fds(self.link, MAX_DATAGRAM + 100, 1)
             if not message:
                 loop.remove_reader(self.link.fileno())
+                orphaned = True
                 on_orphaned()
                 return
             head, _, data = message.partition(b"\n")
@@ -69,3 +73,5 @@ class Assignment:
             yield
         finally:
             loop.remove_reader(self.link.fileno())
+            if orphaned:
+                shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)  # the supervisor no longer can

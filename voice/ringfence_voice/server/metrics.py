@@ -13,6 +13,7 @@ from ringfence.versions.lineup import PRE, Lineup
 
 from ..call import Call
 from ..line import Notice
+from .handover import SHARED_FOLDER
 
 SECONDS = (0.005, 0.025, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2.5, 5, 10)
 
@@ -64,7 +65,7 @@ class Metrics:
                 self._ends.labels(reason).inc()
 
     def render(self) -> bytes:
-        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        if SHARED_FOLDER not in os.environ:
             return generate_latest(self._registry)
         MultiProcessCollector(every_worker := CollectorRegistry())  # type: ignore[no-untyped-call]
         return generate_latest(every_worker)

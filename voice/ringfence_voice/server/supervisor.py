@@ -19,7 +19,7 @@ from ringfence.tasks import Tasks
 
 from ..settings import ServerSettings
 from .board import Board, Row
-from .handover import Assignment, hand_over
+from .handover import SHARED_FOLDER, Assignment, hand_over
 from .listeners import Listeners
 
 log = logging.getLogger("ringfence")
@@ -72,7 +72,7 @@ class Supervisor:
             worker.process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", PROGRAM, *self._arguments),
                 pass_fds=shared + ([udp.fileno()] if (udp := self._listeners.sip_udp) else []),
-                env=os.environ | assignment | {"PROMETHEUS_MULTIPROC_DIR": self._folder.name},
+                env=os.environ | assignment | {SHARED_FOLDER: self._folder.name},
                 start_new_session=True,  # Ctrl-C is ours to pass on
             )
         if self._stopping:
