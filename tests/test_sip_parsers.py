@@ -55,7 +55,7 @@ def damaged(draw, original):
 def test_the_sample_is_understood():
     request = messages.parse(INVITE)
     offer, timer = read_terms(request)
-    assert (request.branch, request.from_tag, request.to_tag, _caller_of(request)) == ("z9hG4bK1", "1", "", "+15550100")
+    assert (request.branch, request.to_tag, _caller_of(request)) == ("z9hG4bK1", "", "+15550100")
     assert (offer.host, offer.audio_type, offer.keys_type, offer.on_hold, timer.ours) == (
         "2001:db8::1",
         8,

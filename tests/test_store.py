@@ -77,7 +77,13 @@ def test_collections(store, store_url):
     assert numbers(Data.get("orders", {"to": {"city": "Köln"}, "tags": {"$contains": 4}})) == [4]
     assert numbers(Data.search("orders", "KOLN", {"n": {"$in": [6, 2.0, "3"]}})) == [2, 6]
     assert (Data.search("orders", "brulee creme"), Data.search("orders", "hidden")) == ([note], [])
-    assert Data.search("orders", "%") == Data.get("other") == Data.get("orders", {"odd": True}) == []
+    assert (
+        Data.search("orders", "%")
+        == Data.get("other")
+        == Data.get("orders", {"n": {"$in": []}})
+        == Data.get("orders", {"odd": True})
+        == []
+    )
     assert Data.update("orders", made[0].id, {"to": {"city": "Bonn"}}).data["n"] == 0
     assert (numbers(Data.search("orders", "bonn")), len(Data.search("orders", "köln"))) == ([0], 6)
     assert [Data.delete(name, made[0].id) for name in ("other", "orders", "orders")] == [False, True, False]

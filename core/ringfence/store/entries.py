@@ -4,18 +4,16 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from ..party import check_name
 from .database import Database
 from .documents import Document, changed, checked
+from .matching import SHOWN, matching
 from .schema import entries, terms
-from .terms import Condition, Index, Term
+from .terms import Index, Term
 
 MAX_PAGE = 100
-COMMON = 200  # entries that meet a condition, past which it is not worth counting them
-SHOWN = (entries.c.id, entries.c.data, entries.c.created_at, entries.c.updated_at)
-DRIVER, OTHER = terms.alias("driver"), terms.alias("other")
 FORGET_TERM = terms.delete().where(*(column == bindparam(f"old_{column.name}") for column in terms.c))
 
 
@@ -25,6 +23,8 @@ class Entries:
         self._agent = agent
         is_entry = (entries.c.id == bindparam("entry"), entries.c.agent == agent)
         self._read = select(*SHOWN).where(*is_entry, entries.c.collection == bindparam("among"))
+        in_collection = (entries.c.agent == agent, entries.c.collection == bindparam("among"))
+        self._all = select(*SHOWN).where(*in_collection).order_by(entries.c.id)
         self._lock = self._read.add_columns(entries.c.search_text).with_for_update()
         self._create = entries.insert().returning(*SHOWN)
         self._update = entries.update().where(*is_entry).returning(*SHOWN)
@@ -73,43 +73,11 @@ class Entries:
             raise ValueError(f"`page` counts from 1, and `limit` is from 1 to {MAX_PAGE}")
         conditions = self._index(collection).conditions(checked(filter), text)
         with self._database.read() as connection:
-            if conditions:
-                query = _matching(connection, conditions)
-            else:
-                whole = (entries.c.agent == self._agent, entries.c.collection == collection)
-                query = select(*SHOWN).where(*whole).order_by(entries.c.id)
-            return [row._asdict() for row in connection.execute(query.offset((page - 1) * limit).limit(limit))]
+            query, given = matching(connection, conditions) if conditions else (self._all, {"among": collection})
+            return [row._asdict() for row in connection.execute(query.offset((page - 1) * limit).limit(limit), given)]
 
     def _index(self, collection: str) -> Index:
         return Index(self._agent, check_name("a collection's name", collection))
-
-
-def _matching(connection: Connection, conditions: list[Condition]) -> Select[*tuple[Any, ...]]:
-    """Walks the entries that meet the rarest condition, since a database cannot tell which that is."""
-
-    def how_common(condition: Condition) -> tuple[int, int]:
-        """Past COMMON, by how closely the first ones stand together. A range's stand anywhere."""
-        ids = select(terms.c.entry_id).where(*_meets(terms, condition)).limit(COMMON).subquery().c.entry_id
-        count, span = connection.execute(select(func.count(ids), func.max(ids) - func.min(ids))).one()
-        return count, -(COMMON**2 if condition.values is None else span or 0)
-
-    conditions = sorted(conditions, key=lambda condition: condition.values is not None)
-    leading = conditions[0]
-    rarest = min(conditions, key=how_common) if len(conditions) > 1 else leading
-    same_entry = OTHER.c.entry_id == DRIVER.c.entry_id
-    others = (exists().where(same_entry, *_meets(OTHER, each)) for each in conditions if each is not rarest)
-    query = select(*SHOWN).join_from(DRIVER, entries, entries.c.id == DRIVER.c.entry_id)
-    if leading.values is None:  # a range, whose order is the index's own
-        value = select(OTHER.c.value).where(same_entry, *_meets(OTHER, leading)).limit(1)
-        query = query.order_by(DRIVER.c.value if leading is rarest else value.scalar_subquery())
-    return query.where(*_meets(DRIVER, rarest), *others).order_by(DRIVER.c.entry_id)
-
-
-def _meets(table: FromClause, condition: Condition) -> list[ColumnElement[bool]]:
-    field, value = table.c.field == condition.field, table.c.value
-    if condition.values is None:
-        return [field, value >= condition.low, value < condition.high]
-    return [field, value == condition.values[0] if len(condition.values) == 1 else value.in_(condition.values)]
 
 
 def _naming(collection: str, id: int) -> dict[str, Any]:

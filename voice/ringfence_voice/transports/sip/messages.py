@@ -44,7 +44,6 @@ class Message:
     call_id: str
     sequence: int
     branch: str
-    from_tag: str
     to_tag: str
 
     def get(self, name: str) -> str:
@@ -98,11 +97,12 @@ def _interpret(parsed: sipmessage.Request | sipmessage.Response, body: bytes) ->
         code, user, valid = 0, parsed.uri.user or "", parsed.method == cseq.method
     else:
         code, user, valid = parsed.code, "", 100 <= parsed.code < 700
-    if not (valid and parsed.call_id and 0 <= (size or 0) <= len(body) and headers["Via"].upper().startswith("SIP")):
+    valid = valid and bool(parsed.call_id and headers["From"])
+    if not (valid and 0 <= (size or 0) <= len(body) and headers["Via"].upper().startswith("SIP")):
         raise ValueError
     branch = parameter(headers["Via"].partition(",")[0], "branch")
-    tags = [parameter(headers[name].rpartition(">")[2], "tag") for name in ("From", "To")]
-    return Message(headers, body[:size], cseq.method, code, user, parsed.call_id, cseq.sequence, branch, *tags)
+    tag = parameter(headers["To"].rpartition(">")[2], "tag")
+    return Message(headers, body[:size], cseq.method, code, user, parsed.call_id, cseq.sequence, branch, tag)
 
 
 def parameter(text: str, name: str) -> str:
