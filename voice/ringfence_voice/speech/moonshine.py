@@ -23,7 +23,7 @@ MARGIN = WIDEBAND // 8  # with more silence than this at the ends, it may hear n
 
 
 class Moonshine(BatchRecognizer):
-    core_share = 0.06
+    core_share = 0.08
 
     def __init__(self, folder: Path | None = None) -> None:
         paths = [folder / name if folder else fetch(DEFAULT_MODEL, name) for name in FILES]

@@ -8,6 +8,8 @@ import hashlib
 import json
 import os
 import re
+import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,10 +24,11 @@ from .onnx_sessions import open_session
 DEFAULT_VOICE = "en_US-ljspeech-medium"
 FIRST_FRAMES = 24  # a frame is 12 ms
 CONTEXT_FRAMES = 12
+CROWDED_S = 1.5
 
 
 class Piper:
-    core_share = 0.035
+    core_share = 0.06
 
     def __init__(self, voice: str = "", *, steady: bool = False) -> None:
         """A `steady` voice says a text the same way every time."""
@@ -40,21 +43,30 @@ class Piper:
         self._speaker = {"sid": np.zeros(1, np.int64)} if len(self._vocoder.get_inputs()) > 1 else {}
         if steady:
             self._voice.config.noise_scale = self._voice.config.noise_w_scale = 0.0
+        self._recent: deque[tuple[object, float]] = deque(maxlen=16)
         self.sample_rate = self._voice.config.sample_rate
 
     def synthesize(self, text: str) -> Iterator[bytes]:
+        sentence = object()
         for phonemes in filter(None, self._voice.phonemize(text)):
+            crowded = self._is_crowded(sentence)
             frames = np.asarray(self._voice.phoneme_ids_to_audio(self._voice.phonemes_to_ids(phonemes)))
-            start, size = 0, FIRST_FRAMES
+            # Each piece must last until the next is ready, which takes longer on a core that others are using.
+            start, size = 0, FIRST_FRAMES * (3 if crowded or self._is_crowded(sentence) else 1)
             while start < frames.shape[1]:
                 before = min(start, CONTEXT_FRAMES)
                 window = frames[None, :, start - before : start + size + CONTEXT_FRAMES]
-                samples = self._vocoder.run(None, {self._vocoder.get_inputs()[0].name: window} | self._speaker)[
-                    0
-                ].ravel()
+                inputs = {self._vocoder.get_inputs()[0].name: window} | self._speaker
+                samples = self._vocoder.run(None, inputs)[0].ravel()
                 hop = len(samples) // window.shape[2]
                 yield to_pcm(samples[before * hop : (before + size) * hop] * 32767)
-                start, size = start + size, size * 3
+                start, size = start + size, size if self._is_crowded(sentence) else size * 3
+
+    def _is_crowded(self, sentence: object) -> bool:
+        """Whether another sentence was being made a moment ago."""
+        now = time.monotonic()
+        self._recent.append((sentence, now))
+        return any(other is not sentence and at > now - CROWDED_S for other, at in self._recent.copy())
 
 
 def _halves_of(model: Path) -> tuple[Path, Path]:
