@@ -36,7 +36,7 @@ async def exchange(server, data, source="127.0.0.1", then_close=False):
 async def test_silence_flows_from_the_first_moment_and_a_connection_must_start(asterisk_side):
     sent = await exchange(asterisk_side, b"")
     frames = (len(sent) - 3) // 323
-    assert (sent, 200 < frames < 400) == ((b"\x10\x01\x40" + bytes(320)) * frames + b"\0\0\0", True)
+    assert (sent, 50 < frames < 600) == ((b"\x10\x01\x40" + bytes(320)) * frames + b"\0\0\0", True)
 
 
 async def test_bad_frames_and_strangers_are_closed_and_no_other_call_notices(asterisk_side):

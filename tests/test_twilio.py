@@ -101,8 +101,8 @@ async def test_a_bad_message_closes_its_own_stream_only(server, message, cause):
     async with phone(server) as bystander, phone(server) as call:
         await call.socket.send_json({"event": "something new"})
         await call.socket.send_str(message)
-        await until(lambda: call.closed_at)
-        assert (call.socket.close_code, cause in server.log) == (1008, True)
+        await until(lambda: call.closed_at and cause in server.log)
+        assert call.socket.close_code == 1008
         await bystander.press("1#")
         await until(lambda: bystander.audio)
 

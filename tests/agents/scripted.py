@@ -6,7 +6,18 @@ import re
 import time
 from pathlib import Path
 
-from ringfence import Agent, Block, Proceed, Rewrite, ToolCall, current_call, postprocessor, preprocessor, text_of
+from ringfence import (
+    Agent,
+    Block,
+    Pacing,
+    Proceed,
+    Rewrite,
+    ToolCall,
+    current_call,
+    postprocessor,
+    preprocessor,
+    text_of,
+)
 
 COUNT = """one, two, three, four, five, six, seven, eight, nine, ten, eleven, twelve, thirteen, fourteen, fifteen,
 sixteen, seventeen, eighteen, nineteen, twenty.""".replace("\n", " ")
@@ -95,5 +106,10 @@ async def model(conversation):
 
 
 agent = Agent(
-    name="Test line", model=model, pre_processors=[flaky_guard, order_id_guard], post_processors=[rename], tools=[pay]
+    name="Test line",
+    model=model,
+    pre_processors=[flaky_guard, order_id_guard],
+    post_processors=[rename],
+    tools=[pay],
+    pacing=Pacing(holding_after=float(os.environ.get("HOLDING_AFTER", 1.5))),
 )
