@@ -1,8 +1,9 @@
 """Background tasks that have an owner."""
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -44,3 +45,11 @@ class Tasks:
         for task in self._running:
             task.cancel()
         await self.wait()
+
+
+async def wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    """Return once the condition holds or the time is up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while not condition():
+                await asyncio.sleep(0.02)

@@ -29,7 +29,8 @@ async def push(args: argparse.Namespace) -> int:
             tables = cleanup.enter_context(closing(Store(store_url(args), agent.name))).open()
             await _check_loads(spawner, member, "Nothing was pushed. If it reads a file beside it, add --include FILE.")
         tables.versions.push(member, args.set_version, snapshot)
-    files = ", ".join(snapshot.files[:8]) + (f" and {len(snapshot.files) - 8} more" if len(snapshot.files) > 8 else "")
+    names = snapshot.files
+    files = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
     print(f"Pushed {args.name} {args.set_version} ({files}) to {where(args)}.", file=args.output)
     return 0
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -45,7 +45,6 @@ class Admission:
         self.on_refusal: Callable[[str, Reason], None] = lambda transport, reason: None
         self.seats: set[Seat] = set()
         self._settings, self._capacity, self._board = settings, capacity, board
-        self._addresses: Counter[str | None] = Counter()
         self._promises: dict[str, float] = {}
         self._kept_for_others: deque[float] = deque()
         self._logged_at = 0.0
@@ -77,7 +76,6 @@ class Admission:
             self._kept_for_others.append(time.monotonic())
         self._check(transport, address, promised, here=True, is_new=promise is None)
         self.seats.add(seat := Seat(transport, address, self._leave))
-        self._addresses[address] += 1
         self._post()
         return seat
 
@@ -87,7 +85,6 @@ class Admission:
     def _leave(self, seat: Seat) -> None:
         if seat in self.seats:
             self.seats.remove(seat)
-            self._addresses -= Counter([seat.address])
             self._post()
 
     def _check(self, transport: str, address: str | None, promised: bool, here: bool, is_new: bool = True) -> None:
@@ -102,7 +99,7 @@ class Admission:
     def _refusal(self, transport: str, address: str | None, promised: bool, here: bool) -> Reason | None:
         from_afar = transport == "webrtc" and not is_loopback(address or "")
         most = self._settings.max_calls_per_address or (BROWSER_CALLS_PER_ADDRESS if from_afar else None)
-        if address and most and self._addresses[address] >= most:
+        if address and most and sum(seat.address == address for seat in self.seats) >= most:
             return "address"
         rows, weight = self._post(), WEIGHTS.get(transport, 1)
         waiting = 0 if promised else self._promised(rows)

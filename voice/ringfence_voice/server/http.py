@@ -40,8 +40,7 @@ class HttpServer(uvicorn.Server):
         def protocol() -> _Protocol:
             return _Protocol(self._waiting, self.config, self.server_state, {})
 
-        with contextlib.suppress(OSError):
-            await asyncio.get_running_loop().connect_accepted_socket(protocol, connection)
+        await asyncio.get_running_loop().connect_accepted_socket(protocol, connection)
 
 
 class _Protocol(HttpToolsProtocol):

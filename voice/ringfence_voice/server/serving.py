@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ringfence.tasks import Tasks
+from ringfence.tasks import Tasks, wait_until
 
 from ..engine import Engine
 from ..settings import ServerSettings
@@ -82,13 +82,13 @@ class Server:
         admission.draining, had_calls = True, not admission.is_idle
         log.info("stopping, once %d call(s) end or %g s pass", len(admission.seats), site.settings.drain_seconds)
         await self._unregister()
-        await _until(
+        await wait_until(
             lambda: admission.is_idle and not site.runtime.text_sessions,
             site.settings.drain_seconds,
         )
         for call in site.engine.calls:
             call.dismiss()
-        await _until(lambda: all(call.ended for call in site.engine.calls), GOODBYE_WITHIN_S)
+        await wait_until(lambda: all(call.ended for call in site.engine.calls), GOODBYE_WITHIN_S)
         await asyncio.sleep(LAST_REQUESTS_S * had_calls)
 
     async def _unregister(self) -> None:
@@ -117,10 +117,3 @@ def _site(engine: Engine, settings: ServerSettings, port: int, board: Board, is_
     metrics.expect(parts.runtime.rollout.lineup)
     access = Access(settings, Tickets(parts.runtime.store, "call"))
     return Site(engine, settings, settings.local_url(port), access, admission, metrics, is_demo)
-
-
-async def _until(condition: Callable[[], bool], seconds: float) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            while not condition():
-                await asyncio.sleep(0.05)

@@ -1,12 +1,12 @@
 """Takes each new request to its call, and begins calls in both directions."""
 
 import asyncio
-import contextlib
 import logging
 import socket
 from urllib.parse import unquote
 
 from ringfence.party import Party
+from ringfence.tasks import wait_until
 
 from ...server.admission import Busy, Seat
 from ...server.site import NotPlaced, Site
@@ -136,10 +136,7 @@ class UserAgent:
                 line.end()
             elif line.dialog.latest:
                 self._transactions.cancel(line.dialog.latest)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(LEAVE_WITHIN_S):
-                while self._lines:
-                    await asyncio.sleep(0.02)
+        await wait_until(lambda: not self._lines, LEAVE_WITHIN_S)
         await self._transactions.tasks.cancel()
 
 

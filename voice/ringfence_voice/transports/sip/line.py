@@ -1,7 +1,6 @@
 """One SIP call, from its answer to its BYE."""
 
 import asyncio
-import logging
 import re
 import secrets
 import socket
@@ -22,7 +21,6 @@ from .messages import Message, Refusal, uri_in
 from .session_timer import SessionTimer
 from .transactions import Incoming
 
-log = logging.getLogger("ringfence")
 RELAYED_KEY = re.compile(r"^(?:SIGNAL *+= *+)?(10|11|[0-9*#A-D]) *+\r?$", re.MULTILINE)
 RING_S = 0.1  # in which a caller can still cancel
 TRANSFER_WITHIN_S = 45.0
@@ -154,7 +152,7 @@ class SipLine(Media):
         ]
         self._transferred = outcome = self._loop.create_future()
         try:
-            response = await asyncio.shield(self._transactions.tasks.start(dialog.ask("REFER", headers)))
+            response = await self._transactions.tasks.see_through(dialog.ask("REFER", headers))
             return bool(response and response.code < 300 and await asyncio.wait_for(outcome, TRANSFER_WITHIN_S))
         except TimeoutError:
             return False

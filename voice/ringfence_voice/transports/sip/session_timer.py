@@ -21,8 +21,8 @@ class SessionTimer:
         if seconds < SHORTEST_S:
             raise Refusal(422, ("Min-SE", SHORTEST_S))
         # A proxy may have asked on behalf of a peer that knows nothing of timers.
-        able = "timer" in request.tokens("Supported") + request.tokens("Require")
-        return cls(seconds, not able or parameter(request.get("Session-Expires"), "refresher").lower() == "uas")
+        refresher = parameter(request.get("Session-Expires"), "refresher").lower()
+        return cls(seconds, not _knows_timers(request) or refresher == "uas")
 
     @classmethod
     def granted_in(cls, response: Message) -> Self | None:
@@ -31,9 +31,8 @@ class SessionTimer:
         return cls(max(seconds, SHORTEST_S), parameter(response.get("Session-Expires"), "refresher").lower() != "uas")
 
     def granting(self, request: Message) -> list[tuple[str, object]]:
-        able = "timer" in request.tokens("Supported") + request.tokens("Require")
         expires = ("Session-Expires", f"{self.seconds};refresher={'uas' if self.ours else 'uac'}")
-        return [expires, *[("Require", "timer")] * able]
+        return [expires, *[("Require", "timer")] * _knows_timers(request)]
 
     @property
     def refreshing(self) -> tuple[str, object]:
@@ -42,3 +41,7 @@ class SessionTimer:
     @property
     def due_in(self) -> float:
         return self.seconds / 2 if self.ours else self.seconds - min(32, self.seconds / 3)
+
+
+def _knows_timers(request: Message) -> bool:
+    return "timer" in request.tokens("Supported") + request.tokens("Require")
