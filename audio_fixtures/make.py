@@ -14,9 +14,9 @@ from pydub.generators import WhiteNoise
 
 from ringfence_voice.audio.files import write_audio
 from ringfence_voice.audio.pcm import resample, to_pcm, to_samples, to_ulaw
-from ringfence_voice.speech.piper_engine import Piper
-from ringfence_voice.speech.vosk_engine import PRIMER
+from ringfence_voice.stt.vosk.engine import PRIMER
 from ringfence_voice.testing.callers import BUILT_IN
+from ringfence_voice.tts.piper import Piper
 
 HERE = Path(__file__).parent
 LJ, JOHN = "en_US-ljspeech-medium", "en_US-john-medium"

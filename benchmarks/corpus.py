@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from ringfence import Pacing
-from ringfence.actions import Expect
+from ringfence.api.actions import Expect
 from ringfence_voice.audio.files import read_audio
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, from_ulaw, size_of, to_pcm, to_samples, to_ulaw
-from ringfence_voice.conversation.events import SpeechEnded
-from ringfence_voice.listener import Listener
-from ringfence_voice.speech.vosk_engine import Vosk
+from ringfence_voice.call.events import SpeechEnded
+from ringfence_voice.listening.listener import Listener
+from ringfence_voice.stt.vosk.engine import Vosk
 
 SPEECH_RMS, HISS_RMS = 1640, 12
 BEFORE_S, AFTER_S = 1.6, 3.0

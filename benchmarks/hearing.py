@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from corpus import Clip, Hearing, for_each, load_clips
 
-from ringfence.actions import Expect
+from ringfence.api.actions import Expect
 
 
 def score(clip: Clip, args: argparse.Namespace) -> dict:

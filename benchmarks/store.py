@@ -12,11 +12,11 @@ from contextlib import aclosing
 from pathlib import Path
 
 from ringfence import TextMessage
-from ringfence.party import Party
-from ringfence.runtime import Runtime
+from ringfence.api.party import Party
+from ringfence.runtime.runtime import Runtime
 from ringfence.store import schema
 from ringfence.store.terms import Index
-from ringfence.turn import Turn
+from ringfence.turns.turn import Turn
 
 AGENT = """
 import random, statistics, time

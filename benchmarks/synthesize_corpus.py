@@ -8,7 +8,7 @@ import numpy as np
 
 from ringfence_voice.audio.files import write_audio
 from ringfence_voice.audio.pcm import to_pcm, to_samples
-from ringfence_voice.speech.piper_engine import Piper
+from ringfence_voice.tts.piper import Piper
 
 VOICES = ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high")
 # Each sentence, and a word that its transcript must hold.

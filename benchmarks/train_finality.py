@@ -15,12 +15,12 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ringfence.actions import Expect
-from ringfence_voice.audio.activity import VoiceActivity
+from ringfence.api.actions import Expect
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, size_of
-from ringfence_voice.conversation.endpointing import Pause, patience_from_finality, patience_from_words
-from ringfence_voice.conversation.finality import WEIGHTS_FILE, signs_of
-from ringfence_voice.listener import ONSET_FRAMES, READ_AFTER_FRAMES
+from ringfence_voice.listening.activity import VoiceActivity
+from ringfence_voice.listening.endpointing.finality import WEIGHTS_FILE, signs_of
+from ringfence_voice.listening.endpointing.rules import Pause, patience_from_finality, patience_from_words
+from ringfence_voice.listening.listener import ONSET_FRAMES, READ_AFTER_FRAMES
 
 
 def pauses_in(clip: Clip, model: Path) -> list[dict]:
@@ -38,7 +38,7 @@ def pauses_in(clip: Clip, model: Path) -> list[dict]:
         found.append({"signs": signs_of(pause.contour), "words": patience_from_words(pause), "length": length})
         return 2.0
 
-    with patch.multiple("ringfence_voice.transcriber", patience=note, may_end_quickly=lambda *_: True):
+    with patch.multiple("ringfence_voice.listening.transcriber", patience=note, may_end_quickly=lambda *_: True):
         hearing.listen(model, pcm, Expect())
     return found
 

@@ -26,9 +26,9 @@ import psutil
 from corpus import BEFORE_S, load_clips
 
 from ringfence import TextMessage
-from ringfence.loading import load_agent
-from ringfence.runtime import Runtime
-from ringfence.turn import Turn
+from ringfence.loading.importing import load_agent
+from ringfence.runtime.runtime import Runtime
+from ringfence.turns.turn import Turn
 from ringfence_voice.audio.files import write_audio
 from ringfence_voice.audio.pcm import PHONE_BAND, size_of
 

@@ -1,1 +1,1 @@
-../voice/ringfence_voice/order_line.py
+../voice/ringfence_voice/demo/order_line.py

@@ -11,8 +11,8 @@ from hypothesis import settings
 
 from carrier import CREDENTIALS
 from postgres import Postgres
-from ringfence.runtime import Runtime
-from ringfence_voice.speech.downloads import cache_folder
+from ringfence.runtime.runtime import Runtime
+from ringfence_voice.common.downloads import cache_folder
 from stand_in_model import StandInModel
 from support import Server
 from vosk_model import vosk_model

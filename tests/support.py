@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from ringfence import TextMessage
-from ringfence.turn import Turn
+from ringfence.turns.turn import Turn
 from ringfence_voice.audio.files import read_audio
 from ringfence_voice.audio.pcm import to_pcm, to_samples
 

@@ -72,7 +72,7 @@ def test_a_chain_that_does_not_recover_is_caught(ringfence_studio, write_agent, 
 
 
 def test_an_engine_that_failed_open_would_be_caught(ringfence_studio, write_agent, monkeypatch):
-    monkeypatch.setattr("ringfence.chain.VOICE", "no channel")
+    monkeypatch.setattr("ringfence.turns.processing.VOICE", "no channel")
     found = breaches(ringfence_studio, write_agent(f"agent = Agent(model=str, pre_processors=[{TARGET}])"))
     assert found[:3] == ["the apology was not spoken", "the metadata was {}", "the model was asked"]
     assert found[3].startswith("the failed text reached the model later")

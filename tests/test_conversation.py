@@ -54,9 +54,9 @@ def test_keys_are_gathered_into_one_turn(dial):
 
 def test_speech_that_cannot_be_made_out_gets_a_request_to_repeat(dial, ringfence_studio, monkeypatch):
     call = dial(SCRIPTED)
-    monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: [])
+    monkeypatch.setattr("ringfence_voice.stt.vosk.decoders.Decoder.finish_stretch", lambda *_: [])
     assert (call.play(clip("question")).audible, call.turns) == (PHRASES.repeat, [])
-    monkeypatch.setattr("ringfence_voice.speech.vosk_decoders.Decoder.finish_stretch", lambda *_: 1 / 0)
+    monkeypatch.setattr("ringfence_voice.stt.vosk.decoders.Decoder.finish_stretch", lambda *_: 1 / 0)
     lost = call.play(clip("question"))
     assert (lost.audible, lost.metadata) == (PHRASES.apology, {"failedRecognition": True, "failClosed": True})
     monkeypatch.undo()
@@ -177,7 +177,7 @@ def test_state_that_is_not_json_fails_closed_aloud(dial):
 
 def test_an_error_in_the_engine_itself_is_spoken(dial, monkeypatch):
     call = dial(SCRIPTED)
-    monkeypatch.setattr("ringfence.history.History.add_user", lambda *_: 1 / 0)
+    monkeypatch.setattr("ringfence.turns.history.History.add_user", lambda *_: 1 / 0)
     assert call.type("hello").audible == APOLOGY
 
 

@@ -1,7 +1,7 @@
 from stand_in_model import tool_call, words
 from support import APOLOGY, ROOT, clip
 
-ORDER_LINE = "ringfence_voice.order_line:agent"
+ORDER_LINE = "ringfence_voice.demo.order_line:agent"
 
 
 def test_the_order_line(dial):

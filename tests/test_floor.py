@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ringfence import Pacing
-from ringfence.actions import EnterPrivately, Expect, HangUp, Transfer
-from ringfence_voice.conversation import events as e
-from ringfence_voice.conversation.floor import Floor
+from ringfence.api.actions import EnterPrivately, Expect, HangUp, Transfer
+from ringfence_voice.call import events as e
+from ringfence_voice.call.floor import Floor
 
 EVENTS = st.one_of(
     st.builds(e.SpeechStarted, st.sampled_from([0.0, 5.0])),

@@ -1,9 +1,9 @@
 import pytest
 
 from ringfence import Block, Proceed, TextMessage, User
+from ringfence.api.party import Party
 from ringfence.guards import block_list, redact_card_numbers, redact_reply
-from ringfence.party import Party
-from ringfence.text import conversation
+from ringfence.runtime.text import conversation
 from support import take_turn
 
 ANYONE = User("someone")

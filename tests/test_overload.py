@@ -10,7 +10,7 @@ from carrier import CREDENTIALS, DIALECTS, phone, post
 from phones import EVERY_LINE, by_audiosocket
 from ringfence_voice.server import capacity
 from ringfence_voice.server.admission import Admission, Busy
-from ringfence_voice.server.board import Board
+from ringfence_voice.server.load_table import Board
 from ringfence_voice.settings import ServerSettings
 from sip_peer import sip_phone
 from support import Server, until

@@ -5,7 +5,7 @@ import pytest
 
 import ringfence
 from ringfence import Agent, Block, ImageMessage, PostProcessor, PreProcessor, Proceed, TextMessage, preprocessor
-from ringfence.results import parse_rewrite, parse_verdict
+from ringfence.api.results import parse_rewrite, parse_verdict
 
 
 def proceed(user, messages, channel):

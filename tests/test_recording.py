@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ringfence import RingfenceError
-from ringfence_voice.testing.studio import Studio
+from ringfence_voice.testing.simulator import Studio
 from support import SCRIPTED, apology_sound, clip, likeness, pcm_of
 
 KEPT = Path(__file__).with_name("recorded_calls")

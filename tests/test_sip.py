@@ -12,10 +12,10 @@ import pytest
 
 from phones import SipPhone, by_sip
 from ringfence import RingfenceError
-from ringfence_voice.engine import run_engine
+from ringfence_voice.call.engine import run_engine
 from ringfence_voice.outbound import place_call
-from ringfence_voice.server.board import Board
 from ringfence_voice.server.listeners import listen
+from ringfence_voice.server.load_table import Board
 from ringfence_voice.server.serving import Server as InProcess
 from ringfence_voice.settings import ServerSettings
 from ringfence_voice.transports.sip import agent, session_timer, transactions

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringfence_voice.speech.numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, with_figures
-from ringfence_voice.speech.sentences import MAX_CHARS, Sentences, sentences_in
-from ringfence_voice.speech.speakable import speakable
+from ringfence_voice.language.english.numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, with_figures
+from ringfence_voice.language.sentences import MAX_CHARS, Sentences, sentences_in
+from ringfence_voice.language.speakable import speakable
 
 
 @pytest.mark.parametrize(

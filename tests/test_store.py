@@ -19,8 +19,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ringfence import Data, StoreConflict, StoreError, User
-from ringfence.party import Party
-from ringfence.scope import Scope, inside
+from ringfence.api.party import Party
+from ringfence.api.scope import Scope, inside
 from ringfence.store import Store, migrations
 from ringfence.store.schema import REVISIONS, metadata
 from support import APOLOGY, ROOT, ringfence, take_turn

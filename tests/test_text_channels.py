@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from ringfence import Agent, Block, ImageMessage, PreProcessor, Reply, User, session
-from ringfence.text import stream, text_turn
+from ringfence.runtime.text import stream, text_turn
 from support import APOLOGY, Server
 
 KEY = "a-key-of-sixteen-characters"

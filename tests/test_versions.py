@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from ringfence import PostProcessorOverride, PreProcessorOverride
-from ringfence.loading import load_agent
-from ringfence.runtime import Runtime
+from ringfence.loading.importing import load_agent
+from ringfence.runtime.runtime import Runtime
 from ringfence.store import Store
-from ringfence.versions.lineup import overrides_for
+from ringfence.versions.processor_chain import overrides_for
 from support import APOLOGY, RINGFENCE, Server, ringfence, take_turn, until
 
 APP = """

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from browser_peer import RATE, SDP, Client, browse
+from ringfence_voice.audio.jitter import Reorderer
 from ringfence_voice.audio.playout import Playout
-from ringfence_voice.transports.reordering import Reorderer
 from ringfence_voice.transports.webrtc.tracks import VoiceTrack
 from support import APOLOGY, Server, apology_sound, likeness, loudness, pcm_of, until
 

@@ -3,20 +3,20 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from .agent import Agent, Pacing, Phrases
-from .context import Call, Input, current_call
-from .data import Data, Entry
-from .errors import RingfenceError, StoreConflict, StoreError
-from .messages import ChatMessage, FileMessage, ImageMessage, TextMessage, text_of
-from .models import Conversation
+from .api.agent import Agent, Pacing, Phrases
+from .api.call import Call, Input, current_call
+from .api.data import Data, Entry
+from .api.messages import ChatMessage, FileMessage, ImageMessage, TextMessage, text_of
+from .api.model import Conversation
+from .api.processors import PostProcessor, PreProcessor, postprocessor, preprocessor
+from .api.results import Block, PostProcessorResult, PreProcessorResult, Proceed, Rewrite
+from .api.scope import Lua, env
+from .api.tools import Tool, ToolCall
+from .api.user import User
+from .common.errors import RingfenceError, StoreConflict, StoreError
 from .models.openai import OpenAIModel
-from .processors import PostProcessor, PreProcessor, postprocessor, preprocessor
-from .results import Block, PostProcessorResult, PreProcessorResult, Proceed, Rewrite
-from .scope import Lua, env
-from .text import Reply
-from .tools import Tool, ToolCall
-from .user import User
-from .versions.lineup import PostProcessorOverride, PreProcessorOverride
+from .runtime.text import Reply
+from .versions.processor_chain import PostProcessorOverride, PreProcessorOverride
 
 LuaAgent = Agent
 LuaPreprocessor = PreProcessor
@@ -25,7 +25,7 @@ LuaPostprocessor = PostProcessor
 
 def open_store(agent: Agent | str | Path | None) -> AbstractContextManager[None]:
     """Lets a script or a unit test use `Data` and `User`. With None, the store is empty and is thrown away."""
-    from .embedding import using_store
+    from .runtime.embedding import using_store
 
     return using_store(agent)
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from ringfence import Agent, OpenAIModel, Proceed, preprocessor, text_of
-from ringfence_voice.speech.protocols import BatchRecognizer, Transcript
+from ringfence_voice.stt.protocol import BatchRecognizer, Transcript
 
 FAULTS = Path(os.environ["FAULTS"])
 

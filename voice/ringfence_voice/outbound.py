@@ -5,7 +5,7 @@ import os
 
 from ringfence import RingfenceError
 
-from .http_client import HttpFailure, fetch_json
+from .common.http_client import HttpFailure, fetch_json
 
 WITHIN_S = 90.0
 

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..errors import RingfenceError
-from ..tools import ToolCall
-from . import Conversation, Piece
+from ..api.model import Conversation, Piece
+from ..api.tools import ToolCall
+from ..common.errors import RingfenceError
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

@@ -9,11 +9,11 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, M
 from functools import partial
 from typing import Any
 
-from ..errors import Failure
-from ..messages import shape_of
-from ..scope import Scope, inside
-from ..tools import ToolCall
-from . import Conversation, Model, Piece
+from ..api.messages import shape_of
+from ..api.model import Conversation, Model, Piece
+from ..api.scope import Scope, inside
+from ..api.tools import ToolCall
+from ..common.errors import Failure
 
 MAX_REPLY_CHARS = 20_000
 MAX_PIECES = 50_000

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..errors import StoreError
-from ..party import Party
+from ..api.party import Party
+from ..common.errors import StoreError
 
 if TYPE_CHECKING:
     from .tables import Tables

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import StoreConflict
+from ..common.errors import StoreConflict
 
 Document = dict[str, Any]
 MAX_BYTES = 256 << 10

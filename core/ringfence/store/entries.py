@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from ..party import check_name
+from ..api.party import check_name
 from .database import Database
 from .documents import Document, changed, checked
 from .matching import SHOWN, matching

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from ..loading import Reference
+from ..loading.importing import Reference
 
 
 def locate_store(reference: str | None, given: str = "") -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..words import plain_words
+from ..common.words import plain_words
 from .documents import Document
 
 MAX_TERMS = 10_000

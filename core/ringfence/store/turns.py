@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from ..party import check_name
+from ..api.party import check_name
 from .database import Database
 from .schema import steps, turns
 

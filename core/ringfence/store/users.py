@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from ..party import ANONYMOUS, check_name
+from ..api.party import ANONYMOUS, check_name
 from .database import Database
 from .documents import Document, changed
 from .schema import turns, users

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from ..errors import RingfenceError
-from ..versions.lineup import Deployment, Member
+from ..common.errors import RingfenceError
+from ..versions.processor_chain import Deployment, Member
 from ..versions.snapshot import Snapshot
 from .database import Database
 from .schema import deployments, snapshots, versions

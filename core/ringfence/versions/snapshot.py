@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import RingfenceError
-from ..loading import Reference, is_library
+from ..common.errors import RingfenceError
+from ..loading.importing import Reference, is_library
 
 MAX_BYTES = 32 << 20
 SEARCH_PATH = ".search-path.json"

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..agent import Agent
-from ..messages import parse_message, shape_of, text_of
-from ..results import dump_verdict, parse_rewrite, parse_verdict
-from ..scope import Scope
+from ..api.agent import Agent
+from ..api.messages import parse_message, shape_of, text_of
+from ..api.results import dump_verdict, parse_rewrite, parse_verdict
+from ..api.scope import Scope
 from .wire import Message
 
 Prepared = tuple[Callable[[], Any], Callable[[Any], Any]]

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ..errors import StoreConflict, StoreError
+from ..common.errors import StoreConflict, StoreError
 from . import wire
 
 Serve = Callable[[str, dict[str, Any]], Awaitable[Any]]

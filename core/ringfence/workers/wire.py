@@ -4,7 +4,7 @@ import asyncio
 import json
 from typing import Any
 
-from ..actions import Action
+from ..api.actions import Action
 
 MAX_BYTES = 64 << 20
 Message = dict[str, Any]

@@ -7,11 +7,11 @@ import socket
 from collections.abc import Callable
 from typing import Self
 
-from ..actions import Action
-from ..errors import Failure
+from ..api.actions import Action
+from ..common.errors import Failure
 from . import wire
-from .child import REPORT_SIGNAL
-from .nursery import kill_group
+from .fork_server_main import kill_group
+from .worker_main import REPORT_SIGNAL
 
 
 class Worker:

@@ -12,7 +12,7 @@ from ..settings import SpeechSettings
 from ..testing import audit_reports
 from ..testing.audit import Audit
 from ..testing.callers import BUILT_IN, check_exists
-from ..testing.studio import Studio
+from ..testing.simulator import Studio
 from . import finish_loading
 from .options import read_settings
 

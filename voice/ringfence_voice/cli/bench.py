@@ -7,8 +7,8 @@ import time
 from ringfence import RingfenceError
 
 from ..audio.pcm import PHONE_BAND, to_samples
-from ..cores import usable_cores
-from ..engine import open_engine
+from ..call.engine import open_engine
+from ..common.cores import usable_cores
 from ..settings import SpeechSettings
 from ..testing.callers import BUILT_IN, recording
 from ..testing.load import as_phone_speech, run_load, stand_in_model

@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from typing import TextIO
 
 from ringfence import RingfenceError
-from ringfence.party import MAX_NAME_CHARS, Party
-from ringfence.turn import CAUSES
+from ringfence.api.party import MAX_NAME_CHARS, Party
+from ringfence.turns.turn import CAUSES
 
 from ..audio.files import Write, rate_of, read_audio, write_audio
 from ..audio.pcm import PHONE_BAND, WIDEBAND
-from ..engine import open_engine
-from ..line import Notice
+from ..call.engine import open_engine
+from ..call.line import Notice
 from ..settings import SpeechSettings
 from ..transports.simulated import SimulatedLine
 from . import finish_loading

@@ -9,9 +9,9 @@ from collections.abc import AsyncIterator
 from typing import TextIO
 
 from ringfence import RingfenceError
-from ringfence.runtime import Runtime
-from ringfence.session import Session
-from ringfence.text import stream, text_party, text_turn
+from ringfence.runtime.runtime import Runtime
+from ringfence.runtime.text import stream, text_party, text_turn
+from ringfence.turns.session import Session
 
 from . import finish_loading
 from .live_store import existing_store_url

@@ -10,18 +10,18 @@ from contextlib import AsyncExitStack, aclosing, closing
 from typing import TextIO
 
 from ringfence import OpenAIModel, RingfenceError
-from ringfence.actions import Expect
-from ringfence.runtime import Runtime
+from ringfence.api.actions import Expect
+from ringfence.common.tasks import Tasks
+from ringfence.runtime.runtime import Runtime
 from ringfence.store.location import without_password
-from ringfence.tasks import Tasks
 
 from ..audio.pcm import WIDEBAND
-from ..http_client import HttpFailure, fetch_json
+from ..call.speech_engines import load_recognizer, load_synthesizer
+from ..common.http_client import HttpFailure, fetch_json
 from ..server.listeners import HTTP, Listeners, listen
 from ..settings import ServerSettings, SpeechSettings
-from ..speech.engines import load_recognizer, load_synthesizer
-from ..speech.voice import Voice
 from ..transports.carriers import dialects_for
+from ..tts.voice import Voice
 from .live_store import existing_store_url, store_url
 from .options import read_settings
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ringfence import RingfenceError
-from ringfence.loading import load_agent
+from ringfence.loading.importing import load_agent
 from ringfence.store import Store
 from ringfence.store.location import locate_store, without_password
-from ringfence.versions.lineup import Member, declared
+from ringfence.versions.processor_chain import Member, declared
 
 if TYPE_CHECKING:
     from ringfence.store.tables import Tables

@@ -8,7 +8,7 @@ from typing import Any
 from ..settings import ServerSettings, SpeechSettings, StoreSettings
 from .options import add_settings
 
-DEMO_AGENT = "ringfence_voice.order_line:agent"
+DEMO_AGENT = "ringfence_voice.demo.order_line:agent"
 LOG_LEVELS = ("debug", "info", "warning", "error")
 KINDS = ("preprocessor", "postprocessor")
 VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ringfence import RingfenceError
-from ringfence.versions.lineup import Lineup, Member, compose
+from ringfence.versions.processor_chain import Lineup, Member, compose
 
 from .live_store import find, live_store, where
 

@@ -6,12 +6,12 @@ import sys
 from contextlib import ExitStack, aclosing, closing
 
 from ringfence import RingfenceError
-from ringfence.loading import load_agent
+from ringfence.loading.importing import load_agent
+from ringfence.runtime.rollout import spawner_of
 from ringfence.store import Store
-from ringfence.versions.lineup import Member, compose, declared
-from ringfence.versions.rollout import spawner_of
+from ringfence.versions.processor_chain import Member, compose, declared
 from ringfence.versions.snapshot import take_snapshot
-from ringfence.workers.spawner import Spawner
+from ringfence.workers.fork_server import Spawner
 
 from .live_store import find, live_store, store_url, where
 

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, aclosing
 
-from ..server.board import Board
 from ..server.handover import Assignment
 from ..server.listeners import Listeners, listen
+from ..server.load_table import Board
 from ..server.logs import server_log
 from ..settings import ServerSettings, SpeechSettings
 from . import finish_loading
@@ -51,7 +51,7 @@ async def _serve(
     listeners: Listeners,
     assignment: Assignment | None = None,
 ) -> None:
-    from ..engine import open_engine
+    from ..call.engine import open_engine
 
     def meanwhile() -> None:
         from ..server import serving  # noqa: F401

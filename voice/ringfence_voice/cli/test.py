@@ -7,12 +7,12 @@ from contextlib import aclosing
 from typing import Any
 
 from ringfence import RingfenceError
-from ringfence.chain import run_member
-from ringfence.errors import Failure
-from ringfence.party import Party
-from ringfence.runtime import Runtime
-from ringfence.text import text_turn
-from ringfence.versions.lineup import PRE, declared
+from ringfence.api.party import Party
+from ringfence.common.errors import Failure
+from ringfence.runtime.runtime import Runtime
+from ringfence.runtime.text import text_turn
+from ringfence.turns.processing import run_member
+from ringfence.versions.processor_chain import PRE, declared
 
 from .live_store import find
 

@@ -4,7 +4,7 @@ import hmac
 
 from fastapi import HTTPException, Request
 
-from ringfence.party import Party
+from ringfence.api.party import Party
 
 from ..settings import ServerSettings, origin_of
 from ..settings.fields import is_loopback

@@ -10,8 +10,8 @@ from typing import Literal
 
 from ..settings import ServerSettings
 from ..settings.fields import is_loopback
-from .board import Board, Row
 from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
+from .load_table import Board, Row
 
 log = logging.getLogger("ringfence")
 PROMISE_S = 5.0

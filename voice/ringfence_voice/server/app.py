@@ -20,7 +20,7 @@ from .chat import chat_routes
 from .inspector import Inspector
 from .site import Site
 
-WEB = Path(__file__).parent.parent / "web"
+WEB = Path(__file__).with_name("web")
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",

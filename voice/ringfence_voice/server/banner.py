@@ -1,7 +1,7 @@
 """What a server says of itself when it starts."""
 
 from ringfence.store.location import without_password
-from ringfence.versions.lineup import POST, PRE
+from ringfence.versions.processor_chain import POST, PRE
 
 from ..transports.carriers import dialects_for
 from .listeners import AUDIOSOCKET, SIP

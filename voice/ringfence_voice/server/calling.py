@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from ringfence.context import PHONE_NUMBER
+from ringfence.api.call import PHONE_NUMBER
 
 from .bodies import documented, read_json
 from .site import NotPlaced, Site

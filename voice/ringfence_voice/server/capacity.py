@@ -3,7 +3,7 @@
 import time
 from collections import deque
 
-from ..cores import processor_share
+from ..common.cores import processor_share
 
 TICK_S = 0.1
 BUDGET = 0.65  # of a core: past this, waits grow quickly

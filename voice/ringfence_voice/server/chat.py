@@ -9,9 +9,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from ringfence.party import Party
-from ringfence.text import MAX_MESSAGE_BYTES, Reply, TooLarge, conversation, stream, text_party, text_turn
-from ringfence.turn import Turn
+from ringfence.api.party import Party
+from ringfence.runtime.text import MAX_MESSAGE_BYTES, Reply, TooLarge, conversation, stream, text_party, text_turn
+from ringfence.turns.turn import Turn
 
 from .admission import Busy
 from .bodies import documented, read_json

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from .board import Board
 from .listeners import MAX_DATAGRAM, Door, Listeners
+from .load_table import Board
 
 VARIABLE = "_RINGFENCE_WORKER"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"

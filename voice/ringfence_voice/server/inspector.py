@@ -6,9 +6,9 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request
 
-from ringfence.party import Party
+from ringfence.api.party import Party
 
-from ..line import Notice
+from ..call.line import Notice
 from .access import Access
 
 ENDED_CALLS = 50

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ringfence import RingfenceError
-from ringfence.tasks import Tasks
+from ringfence.common.tasks import Tasks
 
 from ..settings import ServerSettings
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from logging.handlers import QueueHandler
 
-from ringfence.turn import turn_being_run
+from ringfence.turns.turn import turn_being_run
 
 MAX_UNWRITTEN = 10_000
 

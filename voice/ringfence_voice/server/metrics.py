@@ -6,13 +6,13 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from ringfence.context import VOICE
-from ringfence.party import Party
-from ringfence.turn import CAUSES, Turn
-from ringfence.versions.lineup import PRE, Lineup
+from ringfence.api.call import VOICE
+from ringfence.api.party import Party
+from ringfence.turns.turn import CAUSES, Turn
+from ringfence.versions.processor_chain import PRE, Lineup
 
-from ..call import Call
-from ..line import Notice
+from ..call.active_call import Call
+from ..call.line import Notice
 from .handover import SHARED_FOLDER
 
 SECONDS = (0.005, 0.025, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2.5, 5, 10)

@@ -8,20 +8,20 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ringfence.tasks import Tasks, wait_until
+from ringfence.common.tasks import Tasks, wait_until
 
-from ..engine import Engine
+from ..audio.frame_clock import Metronome
+from ..call.engine import Engine
 from ..settings import ServerSettings
-from ..transports.audiosocket import AudioSocket
+from ..transports.audiosocket.transport import AudioSocket
 from ..transports.carriers.twilio_outbound import dial_by_twilio
-from ..transports.pacing import Metronome
 from .access import Access
 from .admission import Admission
 from .app import create_app
-from .board import Board
 from .capacity import Capacity
 from .http import HttpServer
 from .listeners import AUDIOSOCKET, HTTP, SIP, Listeners
+from .load_table import Board
 from .metrics import Metrics
 from .site import Site
 from .tickets import Tickets

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from ringfence.party import Party
-from ringfence.runtime import Runtime
-from ringfence.tasks import Tasks
+from ringfence.api.party import Party
+from ringfence.common.tasks import Tasks
+from ringfence.runtime.runtime import Runtime
 
-from ..call import Call
-from ..engine import Engine
-from ..line import Line
+from ..call.active_call import Call
+from ..call.engine import Engine
+from ..call.line import Line
 from ..settings import ServerSettings
 from .access import Access
 from .admission import Admission, Seat

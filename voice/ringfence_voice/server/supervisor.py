@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ringfence import RingfenceError
-from ringfence.tasks import Tasks
+from ringfence.common.tasks import Tasks
 
 from ..settings import ServerSettings
-from .board import Board, Row
 from .handover import SHARED_FOLDER, Assignment, hand_over
 from .listeners import Listeners
+from .load_table import Board, Row
 
 log = logging.getLogger("ringfence")
 PROGRAM = "import sys; from ringfence_voice.cli import main; sys.exit(main())"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ringfence import StoreError
-from ringfence.party import Party
+from ringfence.api.party import Party
 from ringfence.store import Store
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from ringfence import RingfenceError
-from ringfence.party import Party
-from ringfence.turn import Turn
+from ringfence.api.party import Party
+from ringfence.turns.turn import Turn
 
 try:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -23,7 +23,7 @@ EXPORT_WITHIN_S = 3
 @contextlib.contextmanager
 def tracing(url: str, agent: str) -> Iterator[Callable[[Party, str, Turn], None]]:
     # Not the global provider, through which libraries would trace URLs that are credentials.
-    provider = TracerProvider(resource=Resource.create({"service.name": "ringfence", "ringfence.agent": agent}))
+    provider = TracerProvider(resource=Resource.create({"service.name": "ringfence", "ringfence.api.agent": agent}))
     endpoint = url.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=EXPORT_WITHIN_S)))
     tracer = provider.get_tracer("ringfence")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from ringfence import RingfenceError
-from ringfence.context import PHONE_NUMBER
+from ringfence.api.call import PHONE_NUMBER
 
 from .fields import Network, between, http_url, listed, matching, networks, port_number, port_range, setting
 

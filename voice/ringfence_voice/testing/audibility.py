@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncGenerator
 
-from ..speaker import first_words
-from ..speech.voice import Voice
+from ..call.speaker import first_words
+from ..tts.voice import Voice
 
 PROBE_BYTES = 480
 

@@ -11,8 +11,8 @@ from time import perf_counter
 from ringfence import Agent
 
 from .faults import BYPASS, FAULTS
-from .rehearsal import HeardTurn, RehearsedCall
-from .studio import Studio
+from .simulated_call import HeardTurn, RehearsedCall
+from .simulator import Studio
 
 RAW_REPLY = "This is the unchecked reply."
 CASES_AT_ONCE = 6  # real guards mostly wait, so a few calls overlap well

@@ -11,7 +11,7 @@ from ..audio.files import write_audio
 from ..audio.pcm import to_pcm, to_samples
 from .audit import Case
 from .faults import FAULTS
-from .rehearsal import RehearsedCall
+from .simulated_call import RehearsedCall
 from .timeline import timeline
 
 STYLE = """body{font:1rem/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}

@@ -10,9 +10,9 @@ from ringfence import RingfenceError
 
 from ..audio.files import RAW_FORMATS, WRITABLE, read_audio, write_audio
 from ..audio.pcm import WIDEBAND, resample, to_pcm, to_samples
-from ..speech.downloads import cache_folder
-from ..speech.protocols import Synthesizer
-from ..speech.speakable import speakable
+from ..common.downloads import cache_folder
+from ..language.speakable import speakable
+from ..stt.protocol import Synthesizer
 from .conditions import NOMINAL_SPEECH_RMS
 
 BUILT_IN = Path(__file__).with_name("recordings")  # synthesized by audio_fixtures/make.py
@@ -50,7 +50,7 @@ def synthesized(text: str) -> Path:
 
 @cache
 def _synthesizer(voice: str) -> Synthesizer:
-    from ..speech.piper_engine import Piper
-    from ..speech.pyttsx3_engine import Pyttsx3
+    from ..tts.piper import Piper
+    from ..tts.pyttsx3.engine import Pyttsx3
 
     return Piper(voice, steady=True) if voice == PIPER_VOICE else Pyttsx3("en-us")

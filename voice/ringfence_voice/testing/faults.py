@@ -12,8 +12,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ringfence import Agent, Proceed, Rewrite
-from ringfence.scope import Scope
-from ringfence.workers import jobs, nursery
+from ringfence.api.scope import Scope
+from ringfence.workers import fork_server_main, jobs
 from ringfence.workers.wire import Message
 
 STALL_S = 3600
@@ -66,4 +66,4 @@ def _prepare(agent: Agent, job: Message, scope: Scope) -> jobs.Prepared:
 
 
 def main() -> None:
-    nursery.main(_prepare)
+    fork_server_main.main(_prepare)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ringfence import Conversation
-from ringfence.party import Party
+from ringfence.api.party import Party
 
 from ..audio.pcm import FRAME_S, PHONE_BAND, Samples, resample, seconds_in, size_of, to_pcm
-from ..engine import Engine
-from ..line import Notice
+from ..call.engine import Engine
+from ..call.line import Notice
 from .conditions import NOMINAL_SPEECH_RMS
 
 RAMP_S = 4.0

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from ringfence.store import Store
 
     from ..settings import SpeechSettings
-    from .rehearsal import AsyncRehearsedCall, RehearsedCall
-    from .studio import Studio
+    from .simulated_call import AsyncRehearsedCall, RehearsedCall
+    from .simulator import Studio
 
 _PLACED = pytest.StashKey[tuple[list["RehearsedCall"], pytest.TempPathFactory]]()
 
@@ -29,7 +29,7 @@ def ringfence_speech() -> "SpeechSettings":
 @pytest.fixture(scope="session")
 def ringfence_studio(ringfence_speech: "SpeechSettings") -> Iterator["Studio"]:
     """The warm engines behind `dial`."""
-    from .studio import Studio
+    from .simulator import Studio
 
     with Studio(ringfence_speech) as studio:
         yield studio
@@ -38,7 +38,7 @@ def ringfence_studio(ringfence_speech: "SpeechSettings") -> Iterator["Studio"]:
 @pytest.fixture
 def ringfence_store() -> Iterator["Store"]:
     """An empty store for this test alone, shared by its calls. The test itself can use `Data` and `User` on it."""
-    from ringfence.scope import Scope, inside
+    from ringfence.api.scope import Scope, inside
     from ringfence.store import Store
 
     with closing(Store(None, "sandbox")) as store, inside(Scope(store.ask)):
@@ -70,7 +70,7 @@ def async_dial(dial: Callable[..., "RehearsedCall"]) -> Callable[..., Awaitable[
     """`dial`, for awaiting."""
     import asyncio
 
-    from .rehearsal import AsyncRehearsedCall
+    from .simulated_call import AsyncRehearsedCall
 
     async def place(agent: Any, **options: Any) -> AsyncRehearsedCall:
         return AsyncRehearsedCall(await asyncio.to_thread(dial, agent, **options))

@@ -12,10 +12,10 @@ import numpy as np
 from ringfence import RingfenceError
 
 from ..audio.pcm import FRAME_S, PHONE_BAND, size_of
-from ..call import PRIVATE_ENTRY
-from ..line import Notice
+from ..call.active_call import PRIVATE_ENTRY
+from ..call.line import Notice
 from .callers import check_exists
-from .rehearsal import RehearsedCall
+from .simulated_call import RehearsedCall
 
 COMPARED = {
     "transcript": "transcript",

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ringfence import Conversation, RingfenceError
-from ringfence.actions import Action
-from ringfence.errors import Failure
-from ringfence.models import Model
+from ringfence.api.actions import Action
+from ringfence.api.model import Model
+from ringfence.api.party import Party
+from ringfence.common.errors import Failure
 from ringfence.models.streaming import takes_tools
-from ringfence.party import Party
-from ringfence.runtime import Runtime
+from ringfence.runtime.runtime import Runtime
 from ringfence.store import Store
-from ringfence.workers.crew import Crew
+from ringfence.workers.pool import Crew
 from ringfence.workers.wire import Message
 
 from .faults import BYPASS, FAULTS, STALLS, break_model

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from ..line import Notice
+from ..call.line import Notice
 
 
 def timeline(events: Iterable[tuple[float, Notice]]) -> str:

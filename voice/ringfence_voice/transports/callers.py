@@ -2,7 +2,7 @@
 
 import re
 
-from ringfence.context import PHONE_NUMBER
+from ringfence.api.call import PHONE_NUMBER
 
 # The numbers are ANONYMOUS, RESTRICTED, BLOCKED, UNKNOWN and UNAVAILABLE on a keypad; the names are PBXs' stand-ins.
 WITHHELD = re.compile(

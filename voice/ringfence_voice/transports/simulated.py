@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ringfence.party import Party
+from ringfence.api.party import Party
 
 from ..audio.pcm import FRAME_S, WIDEBAND, size_of
 from ..audio.playout import Playout
-from ..engine import Engine
-from ..line import Notice
+from ..call.engine import Engine
+from ..call.line import Notice
 
 LONGEST_REPLY_S = 1800.0
 

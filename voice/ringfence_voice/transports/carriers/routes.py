@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
 
-from ringfence.party import Party
+from ringfence.api.party import Party
 
-from ...call import Call
+from ...call.active_call import Call
 from ...server.admission import Busy
 from ...server.bodies import read_body
 from ...server.site import Site

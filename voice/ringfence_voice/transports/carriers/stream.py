@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 
 from fastapi import WebSocket, WebSocketDisconnect
 
+from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
-from ...call import Call, check_key
-from ...line import Notice
-from ..reordering import Reorderer
+from ...call.active_call import Call, check_key
+from ...call.line import Notice
 from .dialect import Dialect, Message, Start
 
 log = logging.getLogger("ringfence")

@@ -4,7 +4,7 @@ import asyncio
 import base64
 from urllib.parse import urlencode
 
-from ...http_client import HttpFailure, fetch_json
+from ...common.http_client import HttpFailure, fetch_json
 from ...server.site import NotPlaced, Site
 
 WITHIN_S = 15.0

@@ -5,13 +5,13 @@ import logging
 import socket
 from urllib.parse import unquote
 
-from ringfence.party import Party
-from ringfence.tasks import wait_until
+from ringfence.api.party import Party
+from ringfence.common.tasks import wait_until
 
+from ...audio.frame_clock import Metronome
 from ...server.admission import Busy, Seat
 from ...server.site import NotPlaced, Site
 from ..callers import identity_of
-from ..pacing import Metronome
 from .account import Account
 from .dialog import CAPABILITIES, METHODS, Dialog
 from .line import SipLine, read_terms

@@ -6,14 +6,14 @@ import secrets
 import socket
 from collections.abc import Callable
 
-from ringfence.party import Party
+from ringfence.api.party import Party
 
+from ...audio.frame_clock import Metronome
 from ...audio.pcm import PHONE_BAND
-from ...call import Call
-from ...line import DEAD_LINE, Alarm, Notice
+from ...call.active_call import Call
+from ...call.line import DEAD_LINE, Alarm, Notice
 from ...server.admission import Seat
 from ...server.site import Site
-from ..pacing import Metronome
 from . import sdp
 from .dialog import CAPABILITIES, Dialog
 from .media import Media

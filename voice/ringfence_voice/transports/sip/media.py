@@ -7,8 +7,8 @@ import itertools
 import socket
 from collections.abc import Callable, Iterator
 
+from ...audio.frame_clock import Metronome
 from ...audio.playout import Playout
-from ..pacing import Metronome
 from .network import Network
 from .rtp import SAMPLES, Receiver, Sender, unpack
 from .sdp import Description

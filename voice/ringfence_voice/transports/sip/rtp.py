@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, to_alaw, to_pcm, to_samples, to_ulaw
-from ..reordering import Reorderer
 from .sdp import Description
 
 HEADER = struct.Struct("!BBHII")

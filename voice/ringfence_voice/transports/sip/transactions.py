@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ringfence.tasks import Tasks
+from ringfence.common.tasks import Tasks
 
 from .messages import Headers, Message, Refusal, compose, new_tag, response_to
 from .network import Network, Peer

@@ -12,13 +12,13 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCDataChannel, RTCPeerCo
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import SessionDescription
 
-from ringfence.tasks import Tasks
+from ringfence.common.tasks import Tasks
 
 from ...audio.files import pcm_of
 from ...audio.pcm import WIDEBAND
 from ...audio.playout import Playout
-from ...call import Call
-from ...line import Notice
+from ...call.active_call import Call
+from ...call.line import Notice
 from ...settings import ServerSettings
 from . import ice
 from .reordering import reorder_without_delay

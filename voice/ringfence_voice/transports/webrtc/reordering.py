@@ -4,7 +4,7 @@ from aiortc import RTCRtpReceiver
 from aiortc.jitterbuffer import JitterFrame
 from aiortc.rtp import RtpPacket
 
-from ..reordering import Reorderer
+from ...audio.jitter import Reorderer
 
 
 class _JitterBuffer:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from ringfence.party import Party, check_name
+from ringfence.api.party import Party, check_name
 
 from ...server.admission import Seat
 from ...server.bodies import documented, read_body, read_json

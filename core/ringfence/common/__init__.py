@@ -1,0 +1,1 @@
+"""What every folder may use: errors, background tasks, and comparing words."""

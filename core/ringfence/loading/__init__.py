@@ -1,0 +1,1 @@
+"""Finding and importing an agent by its name."""

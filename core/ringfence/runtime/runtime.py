@@ -1,0 +1,109 @@
+"""An agent that is ready to take turns."""
+
+import asyncio
+import logging
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+from uuid import uuid4
+
+from ..api.agent import Agent
+from ..api.call import RECENT_TURNS
+from ..api.party import Party
+from ..common.errors import StoreError
+from ..common.tasks import Tasks
+from ..loading.importing import load_agent
+from ..models.openai import OpenAIModel
+from ..store import Store
+from ..turns.jobs import Dispatcher
+from ..turns.session import Session
+from ..turns.turn import Turn
+from ..turns.views import record_of
+from ..versions.processor_chain import declared, overrides_for
+from ..workers.fork_server import NURSERY, Spawner
+from ..workers.pool import Crew
+from .rollout import Rollout
+
+log = logging.getLogger("ringfence")
+REMEMBERED_USERS = 10_000
+EXPIRE_EVERY_S = 600.0
+
+
+class Runtime:
+    def __init__(self, agent: Agent, spawner: Spawner, store_url: str | None = None, sandbox: bool = False) -> None:
+        """With no URL the store is a throwaway. A `sandbox` takes only deployed versions from the one at the URL."""
+        self.agent, self.spawner = agent, spawner
+        self._live = Store(store_url, agent.name)
+        self.store = Store(None, agent.name) if sandbox else self._live
+        overrides = overrides_for(agent, uuid4().hex) if sandbox else []
+        self.rollout = Rollout(declared(agent), spawner, self._live, overrides)
+        self.observers: list[Callable[[Party, str, Turn], None]] = []  # of each finished turn, with its channel
+        self.text_sessions = 0
+        self.closing = Tasks()  # text sessions that have answered
+        self._upkeep = Tasks()
+        self._turn_times: OrderedDict[str, deque[float]] = OrderedDict()
+
+    @classmethod
+    def load(cls, reference: str, store_url: str | None = None, sandbox: bool = False, entry: str = NURSERY) -> Self:
+        """Imports `app.py:agent` or `module:agent`, here and in its workers."""
+        spawner = Spawner(reference, entry)
+        spawner.launch()
+        try:
+            return cls(load_agent(reference), spawner, store_url, sandbox)
+        except BaseException:
+            spawner.close()
+            raise
+
+    async def start(self) -> None:
+        """Wait until every processor can run, and from then on follow deploys."""
+        if isinstance(self.agent.model, OpenAIModel):
+            self.agent.model.connect()
+        await self.spawner.ready()
+        await self.rollout.refresh()
+        if self.store.url and not self._upkeep:
+            self._upkeep.start(self.rollout.follow())
+            self._upkeep.start(self._keep_expiring())
+
+    async def _keep_expiring(self) -> None:
+        while True:
+            await asyncio.sleep(0.02 if await self.expire() else EXPIRE_EVERY_S)
+
+    async def expire(self) -> bool:
+        """True if there is more to delete."""
+        try:
+            return await self.store.run(lambda tables: tables.expire(self.agent.retention_days))
+        except StoreError as error:
+            log.error("cannot delete old turns: %s", error)
+            return False
+
+    async def aclose(self) -> None:
+        await self._upkeep.cancel()
+        await self.rollout.aclose()
+        await self.closing.cancel()
+        if isinstance(self.agent.model, OpenAIModel):
+            await self.agent.model.close()
+        self.close()
+
+    def close(self) -> None:
+        self.rollout.close()
+        for store in {self.store, self._live}:
+            store.close()
+
+    def session(self, channel: str, party: Party | None = None) -> Session:
+        """Begin a conversation. Whoever does must close it."""
+        party = party or Party()
+        times = self._turn_times.setdefault(party.identity, deque(maxlen=RECENT_TURNS))
+        self._turn_times.move_to_end(party.identity)
+        if len(self._turn_times) > REMEMBERED_USERS:
+            self._turn_times.popitem(last=False)
+        jobs = Dispatcher(self.hire_crew(party), self.store, channel, party, times)
+        return Session(self.agent, jobs, lambda: self.rollout.lineup, partial(self._finished, party, channel))
+
+    def hire_crew(self, party: Party) -> Crew:
+        return Crew(self.rollout.spawner_for, party.call_id, self.store.serve)
+
+    def _finished(self, party: Party, channel: str, turn: Turn) -> None:
+        self.store.record(record_of(party, channel, turn))
+        for observe in self.observers:
+            observe(party, channel, turn)

@@ -1,0 +1,1 @@
+"""A turn, from the caller's words to the reply, on any channel."""

@@ -1,0 +1,108 @@
+"""Which processors run, at which version, and in what order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..api.agent import Agent
+from ..api.processors import Processor
+
+PRE, POST = "preprocessor", "postprocessor"
+OPTIONS = ("description", "priority", "timeout", "required", "async_")
+
+
+@dataclass(frozen=True)
+class PreProcessorOverride:
+    """Has a sandbox run the working copy of a preprocessor in place of the deployed one."""
+
+    preprocessor_id: str
+    sandbox_id: str
+
+
+@dataclass(frozen=True)
+class PostProcessorOverride:
+    postprocessor_id: str
+    sandbox_id: str
+
+
+Override = PreProcessorOverride | PostProcessorOverride
+
+
+@dataclass(frozen=True)
+class Member:
+    """A processor as the server knows it, which is without its code."""
+
+    kind: str
+    name: str
+    description: str = ""
+    priority: float = 100
+    timeout: float | None = None
+    required: bool = False
+    async_: bool = False
+    version: str | None = None  # None for the working copy
+    snapshot: str | None = None
+
+    @classmethod
+    def of(cls, kind: str, processor: Processor) -> Self:
+        return cls(kind, processor.name, **{key: value for key, value in vars(processor).items() if key in OPTIONS})
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in OPTIONS}
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.version or 'as written'})"
+
+
+@dataclass(frozen=True)
+class Deployment:
+    kind: str
+    name: str
+    active: bool
+    member: Member | None  # None if no version is deployed
+
+
+@dataclass(frozen=True)
+class Lineup:
+    active: tuple[Member, ...]
+    deactivated: tuple[Member, ...] = ()
+
+    def of_kind(self, kind: str) -> list[Member]:
+        return [member for member in self.active if member.kind == kind]
+
+    @property
+    def snapshots(self) -> set[str | None]:
+        return {member.snapshot for member in self.active}
+
+
+def declared(agent: Agent) -> list[Member]:
+    kinds = ((PRE, agent.pre_processors), (POST, agent.post_processors))
+    return [Member.of(kind, processor) for kind, processors in kinds for processor in processors]
+
+
+def overrides_for(agent: Agent, sandbox_id: str) -> list[Override]:
+    kinds: dict[str, type[Override]] = {PRE: PreProcessorOverride, POST: PostProcessorOverride}
+    return [kinds[member.kind](member.name, sandbox_id) for member in declared(agent)]
+
+
+def compose(
+    written: Iterable[Member], deployed: Iterable[Deployment] = (), overrides: Sequence[Override] = ()
+) -> Lineup:
+    """What is written runs until a version is deployed over it or it is deactivated: no store means no fewer guards."""
+    members = {(member.kind, member.name): member for member in written}
+    overridden = {
+        (PRE, each.preprocessor_id) if isinstance(each, PreProcessorOverride) else (POST, each.postprocessor_id)
+        for each in overrides
+    }
+    off = set()
+    for deployment in deployed:
+        if (key := (deployment.kind, deployment.name)) not in overridden:
+            if deployment.member:
+                members[key] = deployment.member
+            if not deployment.active:
+                off.add(key)
+    ordered = sorted(members.items(), key=lambda item: item[1].priority)
+    return Lineup(
+        tuple(member for key, member in ordered if key not in off),
+        tuple(member for key, member in ordered if key in off),
+    )

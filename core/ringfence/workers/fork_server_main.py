@@ -1,0 +1,69 @@
+"""The process that imports the agent once, and forks a worker for each socket that the server hands it."""
+
+import contextlib
+import gc
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from ..api.agent import Agent
+from ..common.errors import RingfenceError
+from ..loading.importing import load_agent
+from ..versions.processor_chain import declared
+from . import jobs, wire
+from .worker_main import Child, Preparer, leave
+
+
+def main(prepare: Preparer = jobs.prepare) -> None:
+    descriptor, reference, *root = sys.argv[1:]
+    control = socket.socket(fileno=int(descriptor))
+    control.set_inheritable(False)
+    try:
+        agent = load_agent(reference, *map(Path, root))
+    except RingfenceError as error:
+        control.sendall(wire.pack({"error": str(error)}))
+        return
+    serve(agent, control, prepare)
+
+
+def serve(agent: Agent, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
+    gc.freeze()  # or each worker's collector would touch, and so copy, every shared page
+    children: set[int] = set()
+    signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
+    with contextlib.suppress(ConnectionError):
+        control.sendall(wire.pack({"processors": [(member.kind, member.name) for member in declared(agent)]}))
+        while descriptors := socket.recv_fds(control, 1, 2)[1]:
+            link, store_link = (socket.socket(fileno=each) for each in descriptors)
+            with link, store_link, contextlib.suppress(OSError):
+                if (pid := os.fork()) == 0:
+                    try:
+                        control.close()
+                        link.set_inheritable(False)
+                        store_link.set_inheritable(False)
+                        os.setpgid(0, 0)
+                        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                        Child(agent, link, store_link, prepare).serve()
+                    finally:
+                        leave(1)
+                children.add(pid)
+    # The server has gone, perhaps without warning.
+    for pid in list(children):
+        kill_group(pid)
+    leave(0)
+
+
+def _reap(children: set[int]) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while pid := os.waitpid(-1, os.WNOHANG)[0]:
+            if pid in children:
+                children.discard(pid)
+                kill_group(pid)
+
+
+def kill_group(pid: int) -> None:
+    """Kill a worker together with any programs that it started."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)

@@ -1,0 +1,105 @@
+"""The inside of a worker: run each job that arrives, and say where it was if it is cut short."""
+
+import asyncio
+import faulthandler
+import inspect
+import json
+import os
+import signal
+import socket
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, NoReturn
+
+from ..api.agent import Agent
+from ..api.call import Call, Input
+from ..api.scope import Scope, inside
+from ..api.user import User
+from . import wire
+from .jobs import Prepared
+from .store_link import StoreClient
+
+REPORT_SIGNAL = signal.SIGUSR1
+HEAVY_JOB_CPU_S = 0.05
+Preparer = Callable[[Agent, wire.Message, Scope], Prepared]
+leave = os._exit
+
+
+class Child:
+    def __init__(self, agent: Agent, link: socket.socket, store_link: socket.socket, prepare: Preparer) -> None:
+        self._agent = agent
+        self._link = link
+        self._store = StoreClient(store_link)
+        self._prepare = prepare
+        self._pid = os.getpid()
+        self._loop = asyncio.new_event_loop()
+        self._awaited: Any = None
+        self._user: object = None
+
+    def serve(self) -> None:
+        asyncio.set_event_loop(self._loop)
+        faulthandler.enable()
+        signal.signal(REPORT_SIGNAL, lambda _, frame: self._report(frame))
+        # A job that burns CPU gives way to everybody's audio.
+        signal.signal(signal.SIGPROF, lambda *_: os.nice(19))
+        os._exit = self._report_and_exit
+        self._send({"pid": self._pid})
+        jobs = asyncio.StreamReader(loop=self._loop)
+        self._loop.add_reader(self._link, self._feed, jobs)
+        while True:
+            # The loop runs between jobs too, so that tasks which a handler left behind go on.
+            self._run(self._loop.run_until_complete(wire.receive(jobs)))
+
+    def _feed(self, jobs: asyncio.StreamReader) -> None:
+        try:
+            jobs.feed_data(self._link.recv(1 << 18) or leave(0))
+        except OSError:
+            leave(0)
+
+    def _run(self, job: wire.Message) -> None:
+        self._user = job["user"] = job["user"] or self._user
+        heard = Input(**job["input"]) if job.get("input") else None
+        call = Call(**job["call"], _request=lambda action: self._send(wire.dump_action(action)), input=heard)
+        state_before = json.dumps(call.state)
+        signal.setitimer(signal.ITIMER_PROF, HEAVY_JOB_CPU_S)
+        try:
+            with inside(scope := Scope(self._store.ask, job["channel"], User(**job["user"]), call)):
+                handler, check = self._prepare(self._agent, job, scope)
+                result = handler()
+                if inspect.isawaitable(result):
+                    self._awaited = result
+                    result = self._loop.run_until_complete(result)
+            changed = {"state": call.state} if json.dumps(call.state) != state_before else {}
+            self._send({"result": check(result), **changed})
+        except BaseException as error:
+            report = traceback.TracebackException.from_exception(error)
+            report.stack[:] = _users_frames(report.stack) or report.stack
+            self._send({"raised": type(error).__name__, "trace": "".join(report.format())})
+        finally:
+            self._awaited = None
+            signal.setitimer(signal.ITIMER_PROF, 0)
+
+    def _send(self, message: wire.Message) -> None:
+        self._link.sendall(wire.pack(message))
+
+    def _report(self, frame: FrameType | None) -> None:
+        frames = list(traceback.extract_stack(frame))
+        suspended = self._awaited
+        if inspect.iscoroutine(suspended) and not suspended.cr_running:
+            frames = []
+            while inspect.iscoroutine(suspended) and suspended.cr_frame:
+                frames += traceback.extract_stack(suspended.cr_frame, limit=1)
+                suspended = suspended.cr_await
+        lines = traceback.format_list(_users_frames(frames))
+        self._send({"stopped_at": "Traceback (most recent call last):\n" + "".join(lines)})
+
+    def _report_and_exit(self, status: int) -> NoReturn:
+        if os.getpid() == self._pid:
+            self._report(inspect.currentframe())
+        leave(status)
+
+
+def _users_frames(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    plumbing = (os.path.dirname(__file__), asyncio.base_events.__file__, asyncio.events.__file__, "<frozen", "<string>")
+    return [frame for frame in frames if not frame.filename.startswith(plumbing)]

@@ -1,0 +1,51 @@
+"""Choosing speech engines by name. Each is imported only if it is chosen."""
+
+import logging
+from typing import Any
+
+from ringfence import RingfenceError
+from ringfence.loading.importing import load_object
+
+from ..common.downloads import ModelUnavailable
+from ..settings import SpeechSettings
+from ..stt.protocol import Recognizer, Synthesizer
+
+log = logging.getLogger("ringfence")
+VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
+
+
+def load_recognizer(settings: SpeechSettings) -> Recognizer:
+    if settings.stt in ("auto", "vosk"):
+        from ..stt.vosk.engine import Vosk
+
+        try:
+            return Vosk(settings.stt_model, settings.language)
+        except ModelUnavailable as error:
+            if settings.stt == "vosk":
+                raise RingfenceError(f"{error}\n{VOSK_CURE}") from None
+            log.warning("Vosk's model cannot be had, so Moonshine will listen instead. %s %s", error, VOSK_CURE)
+    elif settings.stt != "moonshine":
+        recognizer: Recognizer = _plug_in("--stt", settings.stt, Recognizer, "auto, vosk, moonshine")
+        return recognizer
+    from ..stt.moonshine import Moonshine
+
+    return Moonshine(settings.stt_model)
+
+
+def load_synthesizer(settings: SpeechSettings, language: str) -> Synthesizer:
+    if settings.tts == "pyttsx3":
+        from ..tts.pyttsx3.engine import Pyttsx3
+
+        return Pyttsx3(settings.voice, language)
+    if settings.tts == "piper":
+        from ..tts.piper import Piper
+
+        return Piper(settings.voice)
+    synthesizer: Synthesizer = _plug_in("--tts", settings.tts, Synthesizer, "pyttsx3, piper")
+    return synthesizer
+
+
+def _plug_in(option: str, reference: str, protocol: type, built_in: str) -> Any:
+    if ":" not in reference:
+        raise RingfenceError(f"{option} must be one of {built_in}, or file.py:name for your own; not {reference!r}.")
+    return load_object(reference, protocol)

@@ -1,0 +1,1 @@
+"""What every folder may use: settings, downloads and the machine's cores."""

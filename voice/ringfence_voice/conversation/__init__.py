@@ -1,1 +1,0 @@
-"""Who speaks when. Nothing here reads a clock or does I/O."""

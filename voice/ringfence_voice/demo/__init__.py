@@ -1,0 +1,1 @@
+"""The agent that `ringfence demo` serves."""

@@ -1,0 +1,1 @@
+"""Deciding when a pause ends the caller's turn."""

@@ -1,0 +1,107 @@
+"""What a sound was, and how long a pause after it must last before the turn is over."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ringfence.api.actions import Expect
+
+from ...call.events import Sound
+from ...language.english import words as english
+from ...stt.vosk.second_pass import is_digit_like
+from .finality import finality
+from .prosody import Contour
+
+QUICK_S = 0.18
+DOUBTFUL_S = 0.58
+UNFINISHED_S = 1.04
+MID_NUMBER_S = 1.4
+PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
+MORE_DIGITS_DUE_S = 2.5
+BY_FINALITY = ((0.5, 0.76, 0.78), (DOUBTFUL_S, 0.44, 0.2))
+ONE_WORD_FRAMES = 80  # with the silence on each side
+# Noise hides the soft ends of words, so pauses seem longer than they are.
+BY_SIGNAL_TO_NOISE = ((22, 33, 40), (0.3, 0.1, 0.0))
+UNCLEAR_BELOW = 0.4
+# The less there is to show for words, the less hum-like a sound need be to count as one.
+HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB, MURMUR_BELOW_DB = -20, -14, -8
+MURMUR_BELOW = 0.6
+SHORTEST_UNCLEAR_S = 0.5
+
+
+@dataclass(frozen=True)
+class Pause:
+    """The evidence at a pause in an utterance."""
+
+    text: str  # with its numbers as figures
+    confidence: float
+    contour: Contour
+    signal_to_noise_db: float
+    expect: Expect
+    language: str
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[\w']+", self.text.lower())
+
+
+def classify(pause: Pause) -> Sound:
+    words, voiced, language = pause.words, pause.contour.voiced_seconds, pause.language
+    if pause.contour.widest_db < HUM_BELOW_DB and len(words) <= 2 and not any(word.isdigit() for word in words):
+        return "noise"
+    if language == "en" and words:
+        if english.FILLERS.issuperset(words):
+            return "noise"
+        if len(words) <= 2 and english.NOISE_WORDS.issuperset(words):
+            words = []
+    if not words or pause.confidence < UNCLEAR_BELOW or voiced < 0.04:
+        return (
+            "unclear" if voiced >= SHORTEST_UNCLEAR_S and pause.contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
+        )
+    if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
+        return "assent"
+    is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
+    return "assent" if is_murmur and pause.contour.widest_db < MURMUR_BELOW_DB else "words"
+
+
+def may_end_quickly(contour: Contour, expect: Expect) -> bool:
+    """Whether any words could make the pause that is needed a short one."""
+    return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
+
+
+def patience(pause: Pause) -> float:
+    """Seconds of silence that end the turn."""
+    seconds = patience_from_words(pause) or patience_from_finality(finality(pause.contour))
+    return seconds + float(np.interp(pause.signal_to_noise_db, *BY_SIGNAL_TO_NOISE))
+
+
+def patience_from_finality(chance: float) -> float:
+    return float(np.interp(chance, *BY_FINALITY))
+
+
+def patience_from_words(pause: Pause) -> float | None:
+    """None if the words leave it open."""
+    words, expect, said = pause.words, pause.expect, " ".join(pause.words)
+    if classify(pause) in ("noise", "unclear"):
+        return DOUBTFUL_S
+    if expect.digits and (figures := sum(map(str.isdigit, said))):
+        return QUICK_S if figures >= expect.digits else MORE_DIGITS_DUE_S
+    if said in expect.choices:
+        return DOUBTFUL_S if any(choice.startswith(said + " ") for choice in expect.choices) else QUICK_S
+    if words[-1].isdigit():
+        return MID_NUMBER_S if len(words[-1]) in PART_NUMBER_LENGTHS else UNFINISHED_S
+    if pause.language != "en":
+        return DOUBTFUL_S
+    numeric = [word.isdigit() or is_digit_like(word) for word in words]
+    if numeric[-1] and sum(numeric[-3:]) >= 2:
+        return MID_NUMBER_S
+    if numeric[-1] or sum(char.isdigit() for word in words[-3:] for char in word) >= 3:
+        return UNFINISHED_S  # the last word may be a digit, misheard
+    if words[-1] in english.DANGLING or words[-1] in english.LETTERS or len(words[-1]) == 1:
+        return UNFINISHED_S
+    if any(word in english.SPELLING or (len(word) == 1 and word.isalpha() and word not in "ai") for word in words[-5:]):
+        return UNFINISHED_S
+    if words[-1] in english.DOUBTFUL or any(word.isdigit() for word in words[-2:]):  # "a 50 dollar…"
+        return DOUBTFUL_S
+    return QUICK_S if len(words) == 1 else None

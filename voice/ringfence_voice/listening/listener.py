@@ -1,0 +1,201 @@
+"""Turns a caller's audio into utterances. Silence is counted in samples, so a late packet is not a pause."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from ringfence import Pacing
+from ringfence.api.actions import Expect
+from ringfence.common.tasks import Tasks
+
+from ..audio.pcm import FRAME_S, size_of, to_pcm, to_samples
+from ..call.events import SpeechEnded
+from ..stt.protocol import Recognizer
+from .activity import VoiceActivity
+from .echo import Verdict
+from .transcriber import Reading, Transcriber
+
+T = TypeVar("T")
+log = logging.getLogger("ringfence")
+STUCK_AFTER_S = 10.0
+ONSET_FRAMES = 3
+LEAD_IN_FRAMES = 18
+READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
+READ_LATE_FRAMES = 18
+READ_AFTER_FRAMES_IN_NOISE = 18  # noise hides soft sounds, so short pauses there are not real
+BATCH_FRAMES = 10
+WORDS_DUE_FRAMES = 100  # sound that runs this long with no words is music or machinery
+ECHO_GAIN = 0.03
+NOISY_ABOVE_DB = 44.0
+
+
+@dataclass
+class _Utterance:
+    expect: Expect
+    unsent: list[bytes]
+    read_after: int
+    noise_db: float
+    frames: int = 0
+    silent: int = 0
+    pauses: int = 0
+    put_off: bool = False
+    is_background: bool = False
+    reading: Reading | None = None  # of the present pause
+    held: deque[bytes] = field(
+        default_factory=lambda: deque(maxlen=READ_LATE_FRAMES - READ_AFTER_FRAMES + ONSET_FRAMES)
+    )
+
+
+class Listener:
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        threads: Executor,
+        rate: int,
+        pacing: Pacing,
+        *,
+        judge: Callable[[float], Verdict],
+        on_start: Callable[[], Expect],
+        on_end: Callable[[SpeechEnded], None],
+    ) -> None:
+        self.work = Tasks()
+        self.reading_s = 0.0  # how long the latest reading took
+        self._transcriber = Transcriber(recognizer, rate)
+        self._threads = threads
+        self._pacing = pacing
+        self._judge, self._on_start, self._on_end = judge, on_start, on_end
+        self._frame_size = size_of(FRAME_S, rate)
+        self._activity = VoiceActivity(rate)
+        self._partial = b""
+        self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
+        self._loud_frames = 0
+        self._utterance: _Utterance | None = None
+        self._closed = False
+        self._in_order = asyncio.Lock()
+        self.work.start(self._run(self._transcriber.next_utterance))
+
+    @property
+    def active(self) -> bool:
+        return self._utterance is not None
+
+    def feed(self, pcm: bytes) -> None:
+        pcm, size = self._partial + pcm, self._frame_size
+        whole = len(pcm) - len(pcm) % size
+        self._partial = pcm[whole:]
+        for offset in range(0, whole, size):
+            frame = pcm[offset : offset + size]
+            level = self._activity.level(frame)
+            verdict = self._judge(level)
+            if verdict == "echo" and not self._utterance:  # or the agent's last word would open the caller's turn
+                frame = to_pcm(to_samples(frame) * ECHO_GAIN)
+            # Echo that is only assumed may keep an utterance from starting, but must not cut one short.
+            counts = verdict == "caller" or (verdict == "doubtful" and self.active)
+            self._step(frame, self._activity.is_speech(level if counts else 0.0))
+
+    def skip(self, seconds: float) -> None:
+        """Count time in which the line sent nothing as silence."""
+        for _ in range(round(seconds / FRAME_S)):
+            self._step(bytes(self._frame_size), False)
+
+    def _step(self, frame: bytes, speech: bool) -> None:
+        self._loud_frames = self._loud_frames + 1 if speech else 0
+        self._lead_in.append(frame)
+        if self._utterance:
+            self._extend(self._utterance, frame)
+        elif self._loud_frames >= ONSET_FRAMES:
+            noisy = self._activity.noise_db > NOISY_ABOVE_DB
+            read_after = READ_AFTER_FRAMES_IN_NOISE if noisy else READ_AFTER_FRAMES
+            self._utterance = _Utterance(self._on_start(), list(self._lead_in), read_after, self._activity.noise_db)
+            if noisy:
+                self.work.start(self._run(partial(self._transcriber.expect_noise, *self._activity.noise)))
+
+    def _extend(self, utterance: _Utterance, frame: bytes) -> None:
+        utterance.frames += 1
+        if utterance.frames % WORDS_DUE_FRAMES == 0 and utterance.silent < utterance.read_after:
+            self.work.start(self._look_for_words(utterance))
+        if utterance.silent >= utterance.read_after:  # paused: nothing is decoded unless speech comes back
+            utterance.held.append(frame)
+            utterance.silent += 1
+            if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
+                utterance.unsent += utterance.held
+                utterance.held.clear()
+                utterance.silent, utterance.reading, utterance.put_off = 0, None, False
+                utterance.pauses += 1
+            self._end_if_due(utterance)
+            return
+        utterance.unsent.append(frame)
+        utterance.silent = 0 if self._loud_frames else utterance.silent + 1
+        if self._too_long(utterance):
+            utterance.silent = utterance.read_after
+        paused = utterance.silent >= utterance.read_after
+        if paused or len(utterance.unsent) >= BATCH_FRAMES:
+            pcm, utterance.unsent = b"".join(utterance.unsent), []
+            self.work.start(
+                self._read(utterance, utterance.pauses, pcm)
+                if paused
+                else self._run(partial(self._transcriber.feed, pcm))
+            )
+
+    async def _look_for_words(self, utterance: _Utterance) -> None:
+        if await self._run(self._transcriber.is_wordless):
+            utterance.is_background = True
+            self._activity.ignore_present_sound()
+
+    def _too_long(self, utterance: _Utterance) -> bool:
+        return utterance.frames * FRAME_S >= self._pacing.max_turn
+
+    async def _read(self, utterance: _Utterance, pause: int, pcm: bytes | None = None) -> None:
+        """With the last audio at the start of a pause; then once more without, if that read nothing."""
+        evidence = (utterance.expect, self._activity.peak_db - utterance.noise_db)
+
+        def read() -> Reading | None:
+            if pcm is not None:
+                return self._transcriber.read_early(pcm, *evidence)
+            return self._transcriber.read(*evidence) if pause == utterance.pauses else None
+
+        began = time.perf_counter()
+        reading = await self._run(read)
+        if utterance is self._utterance and pause == utterance.pauses:
+            utterance.reading, utterance.put_off = reading, reading is None
+            self.reading_s = time.perf_counter() - began
+            self._end_if_due(utterance)
+
+    async def _run(self, job: Callable[[], T]) -> T | None:
+        async with self._in_order:
+            return None if self._closed else await self._run_now(job)
+
+    async def _run_now(self, job: Callable[[], T]) -> T | None:
+        running = self._threads.submit(job)
+        try:
+            async with asyncio.timeout(STUCK_AFTER_S):
+                return await asyncio.wrap_future(running)
+        except TimeoutError:
+            log.error("the recognizer gave no answer in %g s", STUCK_AFTER_S)
+            close = self._transcriber.abandon()
+            running.add_done_callback(lambda _: self._threads.submit(close))
+            return None
+
+    def _end_if_due(self, utterance: _Utterance) -> None:
+        if utterance.put_off and utterance.silent >= READ_LATE_FRAMES:
+            utterance.put_off = False
+            self.work.start(self._read(utterance, utterance.pauses))
+        if (reading := utterance.reading) is None:
+            return
+        silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
+        if cut_off or (silence >= max(reading.patience, self._pacing.min_pause) - 1e-6 and not self._loud_frames):
+            self._utterance = None
+            self.work.start(self._run(self._transcriber.next_utterance))
+            self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
+            sound = "noise" if utterance.is_background and reading.sound == "unclear" else reading.sound
+            self._on_end(SpeechEnded(sound, reading.text, reading.input, silence, cut_off))
+
+    async def close(self) -> None:
+        self._utterance, self._closed = None, True
+        await self.work.wait()
+        await self._run_now(self._transcriber.close)

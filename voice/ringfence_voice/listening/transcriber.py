@@ -1,0 +1,120 @@
+"""The blocking side of listening to one caller: recognition, figures and the end-of-turn rule."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ringfence import Input
+from ringfence.api.actions import Expect
+
+from ..audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
+from ..call.events import Sound
+from ..language.english.numbers import with_figures
+from ..language.english.words import NOISE_WORDS, PLAIN_ANSWERS
+from ..stt.protocol import Recognition, Recognizer
+from .denoise import Denoiser
+from .endpointing.prosody import Contour, contour_of
+from .endpointing.rules import DOUBTFUL_S, Pause, classify, may_end_quickly, patience
+
+log = logging.getLogger("ringfence")
+PROSODY_S = 4.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    sound: Sound
+    text: str
+    input: Input
+    patience: float
+
+
+class Transcriber:
+    """Its methods, but for `abandon`, must be called one at a time."""
+
+    def __init__(self, recognizer: Recognizer, rate: int) -> None:
+        self._recognizer = recognizer
+        self._rate = rate
+        self._sounds_like_phone = rate == PHONE_BAND
+        self._resample = Resampler(rate, WIDEBAND)
+        self._recognition: Recognition | None = None
+        self._recent = b""
+        self._denoise: Denoiser | None = None
+
+    def expect_noise(self, band_centres: list[float], noise_per_hertz: list[float]) -> None:
+        self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
+        if self._sounds_like_phone:  # with its upper band filled, it no longer does
+            self._sounds_like_phone = False
+            self.close()
+            self._open()
+
+    def next_utterance(self) -> None:
+        self._recent, self._denoise = b"", None
+        with self._surviving_errors():
+            if self._recognition:
+                return self._recognition.next_utterance()
+        return self._open()
+
+    def _open(self) -> None:
+        with self._surviving_errors():
+            self._recognition = self._recognizer.open(self._sounds_like_phone)
+
+    def feed(self, pcm: bytes, last: bool = False) -> None:
+        self._recent = (self._recent + pcm)[-size_of(PROSODY_S, self._rate) :]
+        with self._surviving_errors():
+            if self._recognition:
+                samples = self._resample(to_samples(pcm), last)
+                self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
+
+    def is_wordless(self) -> bool:
+        """True only if the recognizer can tell, without a pause, that it has heard no words."""
+        with self._surviving_errors():
+            if (peek := getattr(self._recognition, "words_so_far", None)) and (text := peek()) is not None:
+                return (NOISE_WORDS if self._recognizer.language == "en" else frozenset()).issuperset(text.split())
+        return False
+
+    def read_early(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading | None:
+        """At the start of a pause. None if the caller will probably go on, since reading costs the context."""
+        self.feed(pcm)
+        contour = contour_of(to_samples(self._recent), self._rate)
+        return self.read(expect, signal_to_noise_db, contour) if may_end_quickly(contour, expect) else None
+
+    def read(self, expect: Expect, signal_to_noise_db: float, contour: Contour | None = None) -> Reading:
+        """What has been heard so far."""
+        self.feed(b"", last=True)
+        contour = contour or contour_of(to_samples(self._recent), self._rate)
+        with self._surviving_errors():
+            if self._recognition:
+                heard, language = self._recognition.transcript(expect), self._recognizer.language
+                text = with_figures(heard.text, language, expect.digits is not None)
+                if language == "en" and (plain := PLAIN_ANSWERS.get(text.lower().strip(".,!"))) in expect.choices:
+                    text = str(plain)
+                pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
+                source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
+                return Reading(classify(pause), text, source, patience(pause))
+        return Reading("lost", "", Input("spoken"), DOUBTFUL_S)
+
+    def abandon(self) -> Callable[[], None]:
+        """Drop the recognition, even while it is in use. Returns what closes it."""
+        recognition, self._recognition = self._recognition, None
+
+        def close() -> None:
+            try:
+                if recognition:
+                    recognition.close()
+            except Exception:
+                log.exception("the recognizer failed")
+
+        return close
+
+    def close(self) -> None:
+        self.abandon()()
+
+    @contextmanager
+    def _surviving_errors(self) -> Iterator[None]:
+        """Part of the utterance is lost, so none of it is passed on. The next one gets a new recognition."""
+        try:
+            yield
+        except Exception:
+            log.exception("the recognizer failed")
+            self.close()

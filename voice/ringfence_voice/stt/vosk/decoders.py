@@ -1,0 +1,109 @@
+"""Vosk's decoders, shared between calls.
+
+A decoder builds its search graph as it goes. A new one costs twice the CPU of a used one, and each grows to
+about 100 MB, so a few serve every call, one stretch of speech at a time. What passes from one caller to the
+next is the decoder's adaptation to the line, never a word.
+"""
+
+import json
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import vosk
+
+from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, to_pcm, to_samples
+from .second_pass import Word
+
+RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
+# The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
+_hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
+LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
+_DITHER = np.random.default_rng(1).normal(0, 1, WIDEBAND).round()  # digital silence would confuse the network
+
+
+class Decoder:
+    def __init__(self, model: Any, grammar: Sequence[str] = ()) -> None:
+        arguments = [json.dumps(grammar, ensure_ascii=False)] if grammar else []
+        self._kaldi = vosk.KaldiRecognizer(model, WIDEBAND, *arguments)
+        self._kaldi.SetWords(True)
+        self.seconds = 0.0
+        self.has_heard_callers = False
+        self._origin = 0.0  # Vosk's times run on from one stretch to the next
+
+    def feed(self, pcm: bytes) -> None:
+        self.seconds += seconds_in(len(pcm), WIDEBAND)
+        samples = to_samples(pcm)
+        self._kaldi.AcceptWaveform(to_pcm(samples + np.resize(_DITHER, len(samples))))
+
+    def partial(self) -> str:
+        return str(json.loads(self._kaldi.PartialResult())["partial"])
+
+    def finish_stretch(self, offset: float = 0.0) -> list[Word]:
+        """The words since the last time, with their times counted from `offset`."""
+        self.feed(LOOKAHEAD)
+        origin, self._origin = self._origin, self.seconds
+        found = json.loads(self._kaldi.Result()).get("result", ())
+        own = (word for word in found if word["start"] + word["end"] > 2 * origin)
+        return [Word(w["word"], w["start"] - origin + offset, w["end"] - origin + offset, w["conf"]) for w in own]
+
+    def start_afresh(self, primer: bytes) -> None:
+        self.feed(bytes(2))  # Vosk forgets its adaptation only from mid-utterance
+        self._kaldi.FinalResult()
+        self._origin, self.has_heard_callers = self.seconds, False
+        if primer:
+            self.feed(primer)
+            self.finish_stretch()
+
+
+class Decoders:
+    """The decoders for one kind of line."""
+
+    def __init__(self, model: Any, primer: bytes, streams: int) -> None:
+        self._model = model
+        self._primer = primer
+        self._streams = streams
+        self._idle: list[Decoder] = []
+        self._lent = self._calls = 0
+        self._lock = threading.Lock()
+
+    def join(self) -> None:
+        with self._lock:
+            self._calls += 1
+            short = len(self._idle) + self._lent < min(self._calls, self._streams + 1)
+            self._lent += short
+        if short:  # built now, while nobody waits for it
+            self.give_back(self._new(), used=False)
+
+    def leave(self) -> None:
+        """When the last call has gone, forget it, so that a call on its own is always heard the same way."""
+        with self._lock:
+            self._calls -= 1
+            stale = not self._calls and self._idle and self._idle[-1].has_heard_callers
+        if stale and (decoder := self.borrow(urgent=True)):
+            decoder.start_afresh(self._primer)
+            self.give_back(decoder, used=False)
+
+    def borrow(self, urgent: bool) -> Decoder | None:
+        """None if enough are lent already and the speech can wait."""
+        with self._lock:
+            if self._lent >= self._streams and not urgent:
+                return None
+            self._lent += 1
+            if self._idle:
+                return self._idle.pop()
+        return self._new()
+
+    def _new(self) -> Decoder:
+        decoder = Decoder(self._model)
+        decoder.start_afresh(self._primer)
+        return decoder
+
+    def give_back(self, decoder: Decoder | None, used: bool = True) -> None:
+        """Pass None for one that broke."""
+        with self._lock:
+            self._lent -= 1
+            if decoder and decoder.seconds < RETIRE_AFTER_S and len(self._idle) < self._streams + 2:
+                decoder.has_heard_callers = decoder.has_heard_callers or used
+                self._idle.append(decoder)

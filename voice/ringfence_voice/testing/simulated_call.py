@@ -1,0 +1,228 @@
+"""A call that a test places and steers. Its clock moves only while one of its methods runs."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ringfence import Conversation
+from ringfence.api.model import Model
+from ringfence.api.party import Party
+from ringfence.store import Store
+
+from ..audio.pcm import FRAME_S, size_of
+from ..call.engine import Engine
+from ..call.line import Notice
+from ..transports.simulated import SimulatedLine
+from .audibility import WatchedVoice, audible_text
+from .callers import recording, synthesized
+from .conditions import Conditions, Impairment
+from .sabotage import SabotagedRuntime
+
+Run = Callable[[Coroutine[Any, Any, Any]], Any]
+Audio = str | PathLike[str] | bytes
+
+
+@dataclass
+class HeardTurn:
+    """A turn, from the caller's side. One with the outcome "none" stands for input that made no turn."""
+
+    transcript: str = ""
+    reply: str = ""
+    outcome: str = "none"
+    blocked_by: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict, repr=False)
+    steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    model_requests: list[Conversation] = field(default_factory=list)
+    audible: str = ""  # the words that really played, from the turn's start until the next
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """How far each record had got at some moment."""
+
+    requests: int
+    renderings: int
+    played: int
+
+
+class RehearsedCall:
+    def __init__(
+        self,
+        run: Run,
+        shared: Engine,
+        party: Party,
+        conditions: Conditions,
+        model: Model | None,
+        timeout: float | None,
+        store: Store | None,
+    ) -> None:
+        self.events: list[tuple[float, Notice]] = []
+        self.rate = conditions.rate
+        self.caller_audio, self.agent_audio = bytearray(), bytearray()  # in step with each other
+        self._run = run
+        self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout, store)
+        self._voice = WatchedVoice(shared.parts.voice, self._runtime.agent.phrases.apology)
+        self._engine = Engine(replace(shared.parts, runtime=self._runtime, voice=self._voice, watchers=[self._note]))
+        self._impair = Impairment(conditions)
+        self._starts: dict[int, _Mark] = {}
+        self._line: SimulatedLine = run(self._connect(party))
+
+    async def _connect(self, party: Party) -> SimulatedLine:
+        return SimulatedLine(self._engine, party, on_frame=self._exchange, rate=self.rate)
+
+    def _exchange(self, frame: bytes, played: bytes | None) -> bytes:
+        frame = self._impair(frame, played)
+        self.caller_audio += frame
+        self.agent_audio += played or bytes(len(frame))
+        return frame
+
+    def _note(self, party: Party, notice: Notice) -> None:
+        self.events.append((self.seconds, notice))
+        if notice["type"] == "transcript":
+            self._starts[notice["turn"]] = self._mark()
+
+    def _mark(self) -> _Mark:
+        return _Mark(len(self._runtime.requests), len(self._voice.renderings), len(self.agent_audio))
+
+    # What the caller does. With wait=False each returns as soon as the agent begins to answer.
+
+    def play(self, audio: Audio, *, wait: bool = True) -> HeardTurn:
+        """Play a file, or 16-bit mono PCM at `rate`."""
+        pcm = self._load(audio)
+        return self._take_turn(self._line.send([bytes(size_of(0.3, self.rate)), pcm]), wait)
+
+    def say(self, text: str, *, wait: bool = True) -> HeardTurn:
+        return self.play(synthesized(text), wait=wait)
+
+    def type(self, text: str, *, wait: bool = True) -> HeardTurn:
+        return self._take_turn(self._enter(text, ""), wait)
+
+    def enter(self, text: str = "", *, keys: str = "") -> None:
+        """Type or key, and return before any time has passed."""
+        self._run(self._enter(text, keys))
+
+    async def _enter(self, text: str, keys: str) -> None:
+        for key in keys:
+            self._line.call.press(key)
+        if not keys:
+            self._line.call.type(text)
+
+    def press(self, keys: str, *, wait: bool = True) -> HeardTurn:
+        async def enter() -> None:
+            for key in keys:
+                await self._line.wait(0.2)
+                self._line.call.press(key)
+
+        return self._take_turn(enter(), wait)
+
+    def interrupt(self, speech: Audio, *, after: float = 2.0, wait: bool = True) -> HeardTurn:
+        """Speak over the agent `after` so many seconds. A string with no file ending is a sentence."""
+        is_sentence = isinstance(speech, str) and not Path(speech).suffix[1:].isalnum()
+        pcm = self._load(synthesized(str(speech)) if is_sentence else speech)
+        self.wait(after)
+        return self._take_turn(self._line.send([pcm]), wait)
+
+    def send(self, audio: Audio) -> None:
+        """Play audio and return when it ends, whatever the agent is doing."""
+        self._run(self._line.send([self._load(audio)]))
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Stay silent for a time, or until the agent has finished."""
+        self._run(self._line.settle() if seconds is None else self._line.wait(seconds))
+
+    def hang_up(self) -> None:
+        async def end() -> None:
+            self._line.call.hang_up()
+            await self._engine.hang_up_all()
+
+        self._run(end())
+
+    def sabotage(self, name: str, fault: str = "raise", *, kind: str | None = None) -> None:
+        """Break a processor, a tool or "model" for this call, until `mend`."""
+        self._runtime.sabotage(name, fault, kind)
+
+    def mend(self) -> None:
+        self._runtime.mend()
+
+    def _load(self, audio: Audio) -> bytes:
+        return audio if isinstance(audio, bytes) else recording(Path(audio), self.rate)
+
+    def _take_turn(self, action: Coroutine[Any, Any, object], wait: bool) -> HeardTurn:
+        if self.ended:
+            action.close()
+            raise AssertionError(f"The call has already ended: {self.ended}.")
+        before, count = self._mark(), len(self._starts)
+        self._run(action)
+        floor = self._line.call.floor
+        self._run(self._line.settle(lambda: not wait and len(self._starts) > count and floor.replying))
+        if len(self._starts) > count:
+            return self._turn(max(self._starts))
+        return HeardTurn(audible=self._audible(before, self._mark()))
+
+    # What happened.
+
+    @property
+    def seconds(self) -> float:
+        return len(self.agent_audio) / size_of(FRAME_S, self.rate) * FRAME_S
+
+    @property
+    def turns(self) -> list[HeardTurn]:
+        """A turn that was joined to the next one is left out."""
+        joined = {notice["turn"] - 1 for _, notice in self.events if notice.get("joined")}
+        return [self._turn(number) for number in self._starts if number not in joined]
+
+    @property
+    def model_requests(self) -> list[Conversation]:
+        return list(self._runtime.requests)
+
+    @property
+    def audible(self) -> str:
+        """Everything that has played so far."""
+        return self._audible(_Mark(0, 0, 0), self._mark())
+
+    @property
+    def ended(self) -> str | None:
+        """Why the call ended, if it has."""
+        return self._line.call.ended or None
+
+    @property
+    def transferred_to(self) -> str | None:
+        return self._line.transferred_to
+
+    def _turn(self, number: int) -> HeardTurn:
+        start, end = self._starts[number], self._starts.get(number + 1) or self._mark()
+        facts: Notice = {}
+        for _, notice in self.events:
+            facts |= notice if notice.get("turn") == number else {}
+        return HeardTurn(
+            facts.get("transcript") or facts["text"],
+            facts.get("reply", ""),
+            facts.get("outcome", "pending"),
+            facts.get("blockedBy"),
+            facts.get("metadata", {}),
+            facts.get("timings", {}),
+            facts.get("steps", []),
+            self._runtime.requests[start.requests : end.requests],
+            self._audible(start, end),
+        )
+
+    def _audible(self, start: _Mark, end: _Mark) -> str:
+        played = bytes(self.agent_audio[start.played : end.played])
+        return audible_text(self._voice.renderings[start.renderings : end.renderings], played)
+
+
+class AsyncRehearsedCall:
+    """The same call, with methods to await, for tests whose own event loop must keep running."""
+
+    def __init__(self, call: RehearsedCall) -> None:
+        self._call = call
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._call, name)
+        if not callable(member) or name in ("sabotage", "mend"):
+            return member
+        return lambda *arguments, **options: asyncio.to_thread(member, *arguments, **options)

@@ -1,0 +1,97 @@
+"""Keeps speech engines and agents warm between test calls, on an event loop of its own."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, ExitStack, aclosing
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from ringfence import Agent, RingfenceError
+from ringfence.api.model import Model
+from ringfence.api.party import Party
+from ringfence.loading.importing import reference_to
+from ringfence.store import Store
+
+from ..call.engine import Engine, open_speech, run_engine
+from ..settings import SpeechSettings
+from .conditions import Conditions
+from .sabotage import breakable_runtime
+from .simulated_call import RehearsedCall
+
+T = TypeVar("T")
+WARM_AGENTS = 8
+
+
+class Studio:
+    def __init__(self, settings: SpeechSettings) -> None:
+        self._record_to = settings.record
+        self._stack = ExitStack()
+        self.speech = self._stack.enter_context(open_speech(settings))
+        self._engines: dict[object, tuple[Engine, AsyncExitStack]] = {}
+        self._opening = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="ringfence", daemon=True)
+        self._thread.start()
+
+    def dial(
+        self,
+        agent: str | Path | Agent,
+        *,
+        caller: str | None = None,
+        model: Model | None = None,
+        timeout: float | None = None,
+        wait: bool = True,
+        store: Store | None = None,
+        **conditions: Any,
+    ) -> RehearsedCall:
+        """Place a call, and hear out the greeting unless `wait` is False.
+
+        `model` stands in for the agent's own, `timeout` caps every deadline, and the rest are `Conditions`.
+        """
+        engine = self.engine_for(_name_of(agent) if isinstance(agent, Agent) else str(agent), start_model=not model)
+        call = RehearsedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout, store)
+        if wait:
+            call.wait()
+        return call
+
+    def engine_for(self, reference: str, start_model: bool = False) -> Engine:
+        # Workers inherit the environment and the folder, so a test that changes either needs new ones.
+        environment = frozenset(item for item in os.environ.items() if item[0] != "PYTEST_CURRENT_TEST")
+        key = (reference, os.getcwd(), environment)
+        with self._opening:
+            self._engines[key] = self._engines.pop(key) if key in self._engines else self.run(self._open(reference))
+            if len(self._engines) > WARM_AGENTS:
+                self.run(self._engines.pop(next(iter(self._engines)))[1].aclose())
+            if start_model:
+                self.run(self._engines[key][0].parts.runtime.start())
+            return self._engines[key][0]
+
+    async def _open(self, reference: str) -> tuple[Engine, AsyncExitStack]:
+        async with AsyncExitStack() as stack:
+            runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
+            await runtime.spawner.ready()
+            engine = await stack.enter_async_context(run_engine(runtime, *self.speech, self._record_to))
+            return engine, stack.pop_all()
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            for _engine, stack in self._engines.values():
+                self.run(stack.aclose())
+            self.run(self._loop.shutdown_asyncgens())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+
+def _name_of(agent: Agent) -> str:
+    if reference := reference_to(agent):
+        return reference
+    raise RingfenceError("Worker processes import the agent, so it must be a variable at the top level of a module.")

@@ -1,0 +1,1 @@
+"""Text to speech: a protocol, and a file or folder for each engine."""
