@@ -65,7 +65,7 @@ class Hearing:
 
     async def _listen(self, vosk: Vosk, pcm: bytes, expect: Expect) -> None:
         def on_end(heard: SpeechEnded) -> None:
-            if heard.sound in ("words", "assent"):
+            if heard.sound in ("words", "backchannel"):
                 self.turns.append((self.now, heard))
 
         with ThreadPoolExecutor(1) as thread:

@@ -19,7 +19,7 @@ from ringfence.api.actions import Expect
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, size_of
 from ringfence_voice.listening.activity import VoiceActivity
 from ringfence_voice.listening.endpointing.finality import WEIGHTS_FILE, signs_of
-from ringfence_voice.listening.endpointing.rules import Pause, patience_from_finality, patience_from_words
+from ringfence_voice.listening.endpointing.rules import Pause, delay_from_finality, delay_from_words
 from ringfence_voice.listening.listener import ONSET_FRAMES, READ_AFTER_FRAMES
 
 
@@ -35,7 +35,7 @@ def pauses_in(clip: Clip, model: Path) -> list[dict]:
             (at for at in range(frame, len(loud)) if sum(loud[at : at + ONSET_FRAMES]) == ONSET_FRAMES), np.inf
         )
         length = (again - frame + READ_AFTER_FRAMES) * FRAME_S
-        found.append({"signs": signs_of(pause.contour), "words": patience_from_words(pause), "length": length})
+        found.append({"signs": signs_of(pause.contour), "words": delay_from_words(pause), "length": length})
         return 2.0
 
     with patch.multiple("ringfence_voice.listening.transcriber", patience=note, may_end_quickly=lambda *_: True):
@@ -67,7 +67,7 @@ def main() -> None:
     chances = cross_val_predict(model, signs, is_last, groups=groups, cv=GroupKFold(10), method="predict_proba")[:, 1]
     for row, chance in zip(open_rows, chances, strict=True):
         row["chance"] = chance
-    shipped = [row["words"] or patience_from_finality(row.get("chance", 0.5)) for row in rows]
+    shipped = [row["words"] or delay_from_finality(row.get("chance", 0.5)) for row in rows]
     for shift in (-0.06, -0.04, -0.02, 0, 0.04, 0.08, 0.16):
         print(json.dumps({"rule": "evidence", "shift": shift, **outcome(rows, [each + shift for each in shipped])}))
     for timer in (0.16, 0.2, 0.24, 0.3, 0.4, 0.5):

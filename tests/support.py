@@ -55,8 +55,8 @@ def likeness(pcm, reference, rate):
     return float(np.max(windows @ wanted / (np.linalg.norm(windows, axis=1) * np.linalg.norm(wanted) + 1e-9)))
 
 
-def apology_sound(studio, rate):
-    return studio.engine_for(SCRIPTED).parts.voice.apology(rate)
+def apology_sound(simulator, rate):
+    return simulator.engine_for(SCRIPTED).parts.voice.apology(rate)
 
 
 def user_texts(request):

@@ -13,13 +13,13 @@ from support import apology_sound, likeness, ringfence
 TARGET = "PreProcessor(name='target', execute=lambda *_: Proceed())"
 
 
-def breaches(studio, reference):
-    audit = Audit(studio, reference, BUILT_IN / "probe.ogg", BUILT_IN / "follow_up.ogg")
+def breaches(simulator, reference):
+    audit = Audit(simulator, reference, BUILT_IN / "probe.ogg", BUILT_IN / "follow_up.ogg")
     (case,) = audit.run([Case("preprocessor", "target", "raise")])
     return case.breaches
 
 
-def test_a_sound_chain_passes_with_no_model_and_the_reports_are_written(tmp_path, write_agent, ringfence_studio):
+def test_a_sound_chain_passes_with_no_model_and_the_reports_are_written(tmp_path, write_agent, ringfence_simulator):
     source = f"""
     agent = Agent(model=OpenAIModel("none"),
         pre_processors=[PreProcessor(name="<b>gate", execute=lambda *_: Block("No."), priority=1), {TARGET}],
@@ -40,7 +40,8 @@ def test_a_sound_chain_passes_with_no_model_and_the_reports_are_written(tmp_path
     assert "<b>" not in page
     (tmp_path / "a.mp3").write_bytes(base64.b64decode(re.search(r'base64,([^"]+)', page)[1]))
     assert (
-        likeness(b"".join(read_audio(tmp_path / "a.mp3", 16000)), apology_sound(ringfence_studio, 16000), 16000) > 0.85
+        likeness(b"".join(read_audio(tmp_path / "a.mp3", 16000)), apology_sound(ringfence_simulator, 16000), 16000)
+        > 0.85
     )
 
 
@@ -65,15 +66,15 @@ def test_a_guard_that_smuggles_failed_text_into_a_later_turn_is_caught(tmp_path,
         ("lambda *_: current_call().hang_up() or Proceed()", "the next turn did not work: agent hung up"),
     ],
 )
-def test_a_chain_that_does_not_recover_is_caught(ringfence_studio, write_agent, first, breach):
+def test_a_chain_that_does_not_recover_is_caught(ringfence_simulator, write_agent, first, breach):
     source = f"agent = Agent(model=str, pre_processors=[PreProcessor(name='first', execute={first}), {TARGET}])"
-    (found,) = breaches(ringfence_studio, write_agent(source))
+    (found,) = breaches(ringfence_simulator, write_agent(source))
     assert found.startswith(breach)
 
 
-def test_an_engine_that_failed_open_would_be_caught(ringfence_studio, write_agent, monkeypatch):
+def test_an_engine_that_failed_open_would_be_caught(ringfence_simulator, write_agent, monkeypatch):
     monkeypatch.setattr("ringfence.turns.processing.VOICE", "no channel")
-    found = breaches(ringfence_studio, write_agent(f"agent = Agent(model=str, pre_processors=[{TARGET}])"))
+    found = breaches(ringfence_simulator, write_agent(f"agent = Agent(model=str, pre_processors=[{TARGET}])"))
     assert found[:3] == ["the apology was not spoken", "the metadata was {}", "the model was asked"]
     assert found[3].startswith("the failed text reached the model later")
 

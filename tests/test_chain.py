@@ -175,14 +175,14 @@ agent = Agent(model=lambda _: "ok", timeout=30, pre_processors=[PreProcessor(nam
     assert max(psutil.Process(turn.metadata["pid"]).memory_full_info().uss for turn in turns) < 10e6
 
 
-async def test_a_dead_nursery_is_replaced_and_an_agent_that_no_longer_loads_fails_closed(open_session, tmp_path):
+async def test_a_dead_fork_server_is_replaced_and_an_agent_that_no_longer_loads_fails_closed(open_session, tmp_path):
     session = await open_session(FAULTY.replace("timeout=1", "timeout=20"))
 
     async def kill_all():
         worker = psutil.Process((await take_turn(session, "hello")).metadata["pid"])
-        nursery = worker.parent()
-        nursery.kill()
-        await until(lambda: nursery.status() == psutil.STATUS_ZOMBIE)
+        fork_server = worker.parent()
+        fork_server.kill()
+        await until(lambda: fork_server.status() == psutil.STATUS_ZOMBIE)
         worker.kill()
         await asyncio.sleep(0.1)
 

@@ -18,7 +18,7 @@ def encode(path, codec, rate, layout):
     return path
 
 
-def test_recordings_of_every_kind_make_json_lines_and_a_reply_file(tmp_path, ringfence_studio):
+def test_recordings_of_every_kind_make_json_lines_and_a_reply_file(tmp_path, ringfence_simulator):
     (raw := tmp_path / "raw.ulaw").write_bytes(to_ulaw(pcm_of("question", 8000)))
     kinds = [
         ("a b:c.wav", "pcm_s24le", 96000, "5.1"),
@@ -35,9 +35,9 @@ def test_recordings_of_every_kind_make_json_lines_and_a_reply_file(tmp_path, rin
     assert [turn["transcript"].endswith("do you open tomorrow") for turn in answered] == [True] * 8
     assert (failed["reply"], failed["metadata"]) == (APOLOGY, {"failedPreprocessor": "flaky-guard", "failClosed": True})
     assert failed["timings"]["wait"] > failed["timings"]["pause"] > 0
-    assert "ConnectionError: the fraud service is down" in done.stderr
+    assert "in flaky_guard" in done.stderr and "it raised ConnectionError" in done.stderr
     with wave.open(str(tmp_path / "out.wav")) as out:
-        assert likeness(out.readframes(out.getnframes()), apology_sound(ringfence_studio, 16000), 16000) > 0.85
+        assert likeness(out.readframes(out.getnframes()), apology_sound(ringfence_simulator, 16000), 16000) > 0.85
 
 
 @pytest.mark.parametrize("recognizer", ["vosk", "moonshine"])

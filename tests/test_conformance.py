@@ -62,8 +62,8 @@ async def hear_out(phone):
 
 
 @pytest.mark.parametrize("line", LINES)
-async def test_a_line(exchange, line, ringfence_studio):
-    apologies = {rate: await asyncio.to_thread(apology_sound, ringfence_studio, rate) for rate in (8000, 16000)}
+async def test_a_line(exchange, line, ringfence_simulator):
+    apologies = {rate: await asyncio.to_thread(apology_sound, ringfence_simulator, rate) for rate in (8000, 16000)}
 
     async def a_turn_and_then_the_caller_hangs_up(phone):
         phone.say("question")

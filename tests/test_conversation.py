@@ -52,7 +52,7 @@ def test_keys_are_gathered_into_one_turn(dial):
     assert len(call.turns) == 5
 
 
-def test_speech_that_cannot_be_made_out_gets_a_request_to_repeat(dial, ringfence_studio, monkeypatch):
+def test_speech_that_cannot_be_made_out_gets_a_request_to_repeat(dial, ringfence_simulator, monkeypatch):
     call = dial(SCRIPTED)
     monkeypatch.setattr("ringfence_voice.stt.vosk.decoders.Decoder.finish_stretch", lambda *_: [])
     assert (call.play(clip("question")).audible, call.turns) == (PHRASES.repeat, [])
@@ -137,9 +137,9 @@ def test_with_no_postprocessor_speech_starts_at_the_first_sentence(dial, write_a
     assert (turn.audible, turn.metadata) == (f"First one. {APOLOGY}", {"failedModel": True, "failClosed": True})
 
 
-def test_the_apology_plays_when_synthesis_is_broken(dial, ringfence_studio, monkeypatch):
+def test_the_apology_plays_when_synthesis_is_broken(dial, ringfence_simulator, monkeypatch):
     call = dial(SCRIPTED, model=lambda _: "A sentence that is not in the cache. Nor is this.")
-    monkeypatch.setattr(ringfence_studio.speech[1], "synthesize", lambda text: 1 / 0)
+    monkeypatch.setattr(ringfence_simulator.speech[1], "synthesize", lambda text: 1 / 0)
     assert call.type("outage").audible == APOLOGY
     turn = call.type("hello")
     assert (turn.audible, turn.metadata) == (APOLOGY, {"failedSynthesis": True, "failClosed": True})

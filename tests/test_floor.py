@@ -11,7 +11,9 @@ from ringfence_voice.call.floor import Floor
 EVENTS = st.one_of(
     st.builds(e.SpeechStarted, st.sampled_from([0.0, 5.0])),
     st.builds(
-        e.SpeechEnded, st.sampled_from(["words", "assent", "unclear", "noise", "lost"]), st.sampled_from(["hi", "12"])
+        e.SpeechEnded,
+        st.sampled_from(["words", "backchannel", "unclear", "noise", "lost"]),
+        st.sampled_from(["hi", "12"]),
     ),
     st.builds(e.KeyPressed, st.sampled_from("12#")),
     st.builds(e.TurnFinished, st.integers(0, 4), st.booleans()),
@@ -59,4 +61,4 @@ def test_a_caller_who_falls_silent_is_never_left_paused_or_on_the_line(script):
         now = max(now, min(floor.deadline or now, now + 20))
         commands += floor.handle(e.TimePassed(), now)
     assert floor.ended and floor.deadline is None
-    assert [each for each in commands if isinstance(each, e.Pause | e.Resume)][-1:] != [e.Pause()]
+    assert [each for each in commands if isinstance(each, e.PauseSpeech | e.ResumeSpeech)][-1:] != [e.PauseSpeech()]

@@ -10,7 +10,7 @@ from carrier import CREDENTIALS, DIALECTS, phone, post
 from phones import EVERY_LINE, by_audiosocket
 from ringfence_voice.server import capacity
 from ringfence_voice.server.admission import Admission, Busy
-from ringfence_voice.server.load_table import Board
+from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.settings import ServerSettings
 from sip_peer import sip_phone
 from support import Server, until
@@ -41,33 +41,33 @@ def test_capacity_follows_what_calls_cost(one_core, busy, lag, load, unsettled, 
 
 @given(st.lists(st.tuples(st.sampled_from(["promise", "stream", "direct", "end"]), st.integers(0, 1)), max_size=40))
 def test_workers_never_exceed_the_limit_together_and_keep_every_promise(script):
-    settings, (first, second) = ServerSettings(max_calls=3), (Board(2, 0), Board(2, 1))
+    settings, (first, second) = ServerSettings(max_calls=3), (LoadTable(2, 0), LoadTable(2, 1))
     second._memory = first._memory
-    workers = [Admission(settings, capacity.Capacity(None, None, 2), board) for board in (first, second)]
-    promised, seats = [], []
+    workers = [Admission(settings, capacity.Capacity(None, None, 2), load_table) for load_table in (first, second)]
+    promised, slots = [], []
     for number, (step, index) in enumerate(script):
         try:
             if step == "promise":
                 workers[index].promise("twilio", str(number))
                 promised.append(str(number))
             elif step == "direct":
-                seats.append(workers[index].take("sip"))
+                slots.append(workers[index].take("sip"))
         except Busy:
-            assert len(promised) + len(seats) == 3
+            assert len(promised) + len(slots) == 3
         if step == "stream" and promised:
-            seats.append(workers[index].take("twilio", promise=promised.pop()))
-        if step == "end" and seats:
-            seats.pop().release()
-        assert len(promised) + len(seats) <= 3
+            slots.append(workers[index].take("twilio", promise=promised.pop()))
+        if step == "end" and slots:
+            slots.pop().release()
+        assert len(promised) + len(slots) <= 3
 
 
 def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to_ten(one_core):
     def admitted(*who):
-        admission = Admission(ServerSettings(), one_core, Board())
+        admission = Admission(ServerSettings(), one_core, LoadTable())
         with pytest.raises(Busy) as busy:
             while admission.take(*who):
                 pass
-        return len(admission.seats), busy.value.reason
+        return len(admission.slots), busy.value.reason
 
     assert [admitted("sip", "192.0.2.1"), admitted("webrtc", "127.0.0.1")] == [(16, "full"), (12, "full")]
     assert admitted("webrtc", "192.0.2.1") == (10, "address")

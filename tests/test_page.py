@@ -19,7 +19,7 @@ def seconds_of_sound(page):
     return np.ptp(np.flatnonzero(np.array(page.evaluate("window.heard.splice(0)")) > 0.01)) / 100
 
 
-def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_studio):
+def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_simulator):
     with chromium(microphone_file(tmp_path, 3, "question", 30)) as page:
         page.goto(server.url)
         page.get_by_role("button", name="Call").click()
@@ -35,7 +35,7 @@ def test_a_browser_hears_a_reply_and_an_apology(server, tmp_path, ringfence_stud
         send(page, "outage")
         expect(log).to_contain_text(f"Guard flaky-guard failed. The model was not asked.{APOLOGY}")
         # The browser's jitter buffer stretches sound, so only its length is compared here.
-        apology = len(apology_sound(ringfence_studio, RATE)) / 2 / RATE
+        apology = len(apology_sound(ringfence_simulator, RATE)) / 2 / RATE
         assert apology - 1 < seconds_of_sound(page) < apology + 1
 
         page.get_by_role("button", name="Mute").click()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ringfence import RingfenceError
-from ringfence_voice.testing.simulator import Studio
+from ringfence_voice.testing.simulator import Simulator
 from support import SCRIPTED, apology_sound, clip, likeness, pcm_of
 
 KEPT = Path(__file__).with_name("recorded_calls")
@@ -22,8 +22,8 @@ def sides_of(path):
 @pytest.fixture(scope="module")
 def recorded(ringfence_speech, tmp_path_factory):
     folder = tmp_path_factory.mktemp("recorded") / "calls"
-    with Studio(replace(ringfence_speech, record=folder)) as studio:
-        call = studio.dial(SCRIPTED, phone=True, caller="+15550100")
+    with Simulator(replace(ringfence_speech, record=folder)) as simulator:
+        call = simulator.dial(SCRIPTED, phone=True, caller="+15550100")
         call.play(clip("question"))
         call.type("outage")
         call.type("pin")
@@ -34,10 +34,10 @@ def recorded(ringfence_speech, tmp_path_factory):
     return path
 
 
-def test_both_sides_are_kept_without_the_private_entry(recorded, ringfence_studio):
+def test_both_sides_are_kept_without_the_private_entry(recorded, ringfence_simulator):
     caller, agent = sides_of(recorded)
     assert likeness(caller, pcm_of("question", 8000), 8000) > 0.95
-    assert likeness(agent, apology_sound(ringfence_studio, 8000), 8000) > 0.85
+    assert likeness(agent, apology_sound(ringfence_simulator, 8000), 8000) > 0.85
     assert not any(caller[5 * 16000 :])
     log = recorded.with_suffix(".jsonl").read_text()
     assert ("tomorrow" in log, "[private entry]" in log, "482913" in log) == (True, True, False)
@@ -57,10 +57,10 @@ def test_a_call_recorded_in_format_1_still_replays(replay_call):
 
 
 def test_a_disk_that_fails_does_not_end_the_call(ringfence_speech, tmp_path, caplog):
-    with Studio(replace(ringfence_speech, record=tmp_path / "gone")) as studio:
-        studio.engine_for(SCRIPTED)
+    with Simulator(replace(ringfence_speech, record=tmp_path / "gone")) as simulator:
+        simulator.engine_for(SCRIPTED)
         (tmp_path / "gone").rmdir()
-        call = studio.dial(SCRIPTED)
+        call = simulator.dial(SCRIPTED)
         assert call.type("hi").outcome == "answered"
         call.hang_up()
     assert "cannot record" in caplog.text

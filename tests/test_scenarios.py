@@ -196,10 +196,10 @@ def test_a_goodbye_is_heard_whole_even_if_the_caller_speaks(dial):
     assert (call.audible, call.ended) == (FAREWELL, "agent hung up")
 
 
-def test_a_streamed_reply_is_spoken_in_whole_amounts_and_names(dial, write_agent, ringfence_studio, monkeypatch):
+def test_a_streamed_reply_is_spoken_in_whole_amounts_and_names(dial, write_agent, ringfence_simulator, monkeypatch):
     pieces = ["It is $3.", "50, says Dr.", " Lee. **Bye** 🎉 at https://example.", "com/help"]
     call, said = dial(write_agent(f"agent = Agent(model=lambda _: iter({pieces}))")), []
-    synthesizer = ringfence_studio.speech[1]
+    synthesizer = ringfence_simulator.speech[1]
     synthesize = synthesizer.synthesize
     monkeypatch.setattr(synthesizer, "synthesize", lambda text: said.append(text) or synthesize(text))
     call.type("go")

@@ -15,7 +15,7 @@ from ringfence import RingfenceError
 from ringfence_voice.call.engine import run_engine
 from ringfence_voice.outbound import place_call
 from ringfence_voice.server.listeners import listen
-from ringfence_voice.server.load_table import Board
+from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.serving import Server as InProcess
 from ringfence_voice.settings import ServerSettings
 from ringfence_voice.transports.sip import agent, session_timer, transactions
@@ -200,12 +200,12 @@ async def in_process(open_runtime, speech, **options):
     settings = ServerSettings(port=0, sip_port=0, max_calls=9, allow_dial=("+1555",), **options)
     with listen(settings) as listeners:
         async with run_engine(await open_runtime(SCRIPTED), *speech, None) as engine:
-            server = InProcess(engine, settings, listeners, Board(), False)
+            server = InProcess(engine, settings, listeners, LoadTable(), False)
             async with listeners.feeding(server), contextlib.aclosing(server):
                 yield server.site, listeners.ports["sip"]
 
 
-async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runtime, ringfence_studio, monkeypatch):
+async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runtime, ringfence_simulator, monkeypatch):
     monkeypatch.setattr(session_timer, "SHORTEST_S", 1)
     monkeypatch.setattr(transactions, "T1", 0.08)
 
@@ -230,14 +230,14 @@ async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runt
             await scenario(peer)
             await until(lambda: peer.received("BYE"))
 
-    async with in_process(open_runtime, ringfence_studio.speech) as (site, port):
+    async with in_process(open_runtime, ringfence_simulator.speech) as (site, port):
         await asyncio.gather(
             *map(until_hung_up, (they_refresh_once, we_refresh_until_they_forget_the_call, no_ack_and_no_reply_to_bye))
         )
-        assert not site.admission.seats
+        assert not site.admission.slots
 
 
-async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime, ringfence_studio, monkeypatch):
+async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime, ringfence_simulator, monkeypatch):
     def md5(*parts):
         return hashlib.md5(":".join(parts).encode()).hexdigest()
 
@@ -250,7 +250,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
 
     async with sip_phone(free_port()) as trunk:
         account = {"sip_server": trunk.address, "sip_user": "shop", "sip_password": "pw", "sip_register_seconds": 0}
-        async with in_process(open_runtime, ringfence_studio.speech, **account) as (site, _):
+        async with in_process(open_runtime, ringfence_simulator.speech, **account) as (site, _):
             trunk.answers["INVITE"] = None
             placing, first = await invite("+15550123")
             trunk.respond(first, 407, 'Proxy-Authenticate: Digest realm="a, b", nonce="n", qop="auth,auth-int"')
@@ -276,19 +276,19 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             trunk.respond(ringing, 487)
             with pytest.raises(RingfenceError, match="Nobody answered"):
                 await placing
-            assert len(site.admission.seats) == 1
+            assert len(site.admission.slots) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
 
 
-async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open_runtime, ringfence_studio):
+async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open_runtime, ringfence_simulator):
     media_port = free_port()
     options = {"sip_advertise": "192.0.2.7", "rtp_ports": range(media_port, media_port + 1)}
     async with (
-        in_process(open_runtime, ringfence_studio.speech, **options) as (site, port),
+        in_process(open_runtime, ringfence_simulator.speech, **options) as (site, port),
         sip_phone(port) as first,
         sip_phone(port) as second,
     ):
         answer = await first.call()
         assert (answer["contact"], first.media_target[1]) == (f"<sip:192.0.2.7:{port}>", media_port)
         assert ("c=IN IP4 192.0.2.7" in answer.body, (await second.call()).code) == (True, 503)
-        assert len(site.admission.seats) == 1
+        assert len(site.admission.slots) == 1

@@ -60,11 +60,11 @@ def baresip(folder, account, *arguments):
     return running(folder, "baresip", "-4", "-f", folder, *arguments)
 
 
-async def check_that_baresip_heard_the_apology(folder, server, studio):
+async def check_that_baresip_heard_the_apology(folder, server, simulator):
     await until(lambda: "turn 1 failed" in server.log and "ended (caller hung up)" in server.log)
     await asyncio.sleep(0.5)  # for it to finish its file
     heard = b"".join(read_audio(next(folder.glob("dump*dec.wav")), RATE))
-    assert likeness(heard, await asyncio.to_thread(apology_sound, studio, RATE), RATE) > 0.8
+    assert likeness(heard, await asyncio.to_thread(apology_sound, simulator, RATE), RATE) > 0.8
 
 
 def sipp(folder, port, *options):
@@ -87,11 +87,11 @@ def sipp(folder, port, *options):
     return [int(re.findall(rf"{name} call +\| +\d+ +\| +(\d+)", report)[-1]) for name in ("Successful", "Failed")]
 
 
-async def test_baresip_dials_in_and_its_own_recording_holds_the_apology(tmp_path, ringfence_studio):
+async def test_baresip_dials_in_and_its_own_recording_holds_the_apology(tmp_path, ringfence_simulator):
     with Server(tmp_path, "--sip-port", "0") as server:
         dial = f"/dial sip:agent@127.0.0.1:{server.ports['SIP']}"
         with baresip(tmp_path, "<sip:desk@127.0.0.1>;regint=0;audio_codecs=PCMA", "-e", dial):
-            await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_studio)
+            await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_simulator)
 
 
 async def test_a_hundred_calls_from_sipp_all_complete_and_leave_nothing_behind(tmp_path):
@@ -105,7 +105,7 @@ async def test_a_hundred_calls_from_sipp_all_complete_and_leave_nothing_behind(t
         assert [each.laddr.port for each in server.process.net_connections("udp")] == [server.ports["SIP"]]
 
 
-async def test_we_register_with_kamailio_and_take_and_place_calls_through_it(tmp_path, ringfence_studio):
+async def test_we_register_with_kamailio_and_take_and_place_calls_through_it(tmp_path, ringfence_simulator):
     port, modules = free_port(), "\n".join(f'loadmodule "{name}.so"' for name in MODULES)
     (tmp_path / "registrar.cfg").write_text(REGISTRAR.format(port=port, modules=modules))
     options = ["--sip-port", "0", "--sip-server", f"127.0.0.1:{port}", "--sip-user", "shop", "--allow-dial", "+1555"]
@@ -118,7 +118,7 @@ async def test_we_register_with_kamailio_and_take_and_place_calls_through_it(tmp
             await until(lambda: registrar.log.read_text().count("registered shop for 4") >= 2)
             assert sipp(tmp_path, port, "-m", 1, "-s", "nobody") == [0, 1]
             with baresip(tmp_path, account, "-e", "/dial shop") as phone:
-                await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_studio)
+                await check_that_baresip_heard_the_apology(tmp_path, server, ringfence_simulator)
                 call_id = await asyncio.to_thread(place_call, "+15550123", server=server.url)
                 await until(lambda: f"{call_id}: turn 1 failed" in server.log)
                 server.process.terminate()

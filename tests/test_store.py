@@ -287,7 +287,7 @@ async def test_the_first_format_opens_whole(tmp_path, open_session):
     session = await open_session("agent = Agent(name='sample', model=str, retention_days=None)", store_url=url)
     turn = await take_turn(session, "stop")
     assert (turn.reply, turn.versions["preprocessors"]) == ("Stopped by the helper module.", {"greeter": "1.0.0"})
-    assert [str(each) for each in session.runtime.rollout.lineup.deactivated] == ["footer (2)"]
+    assert [str(each) for each in session.runtime.rollout.chain.deactivated] == ["footer (2)"]
 
 
 def test_a_ticket_is_claimed_once_and_expires(store):

@@ -6,8 +6,9 @@ import sys
 import aiohttp
 import pytest
 
-from ringfence import Agent, Block, ImageMessage, PreProcessor, Reply, User, session
+from ringfence import Agent, Block, ImageMessage, PreProcessor, Reply, User
 from ringfence.runtime.text import stream, text_turn
+from ringfence.turns import session
 from support import APOLOGY, Server
 
 KEY = "a-key-of-sixteen-characters"

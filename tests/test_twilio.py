@@ -23,15 +23,15 @@ def test_twilios_published_signature():
         assert (Twilio("12345").is_signed(webhook), Twilio("12346").is_signed(webhook)) == (True, False)
 
 
-async def test_a_failed_guard_is_heard_and_the_next_turn_works(server, ringfence_studio):
+async def test_a_failed_guard_is_heard_and_the_next_turn_works(server, ringfence_simulator):
     async with phone(server) as call:
         await call.say("outage")
         await until(lambda: call.marks)
-        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
+        assert likeness(call.audio, apology_sound(ringfence_simulator, RATE), RATE) > 0.85
         call.audio.clear()
         await call.say("question")
         await until(lambda: call.audio)
-        assert likeness(call.audio, apology_sound(ringfence_studio, RATE), RATE) < 0.75
+        assert likeness(call.audio, apology_sound(ringfence_simulator, RATE), RATE) < 0.75
     await until(lambda: f"{call.call_id}: turn 2 answered" in server.log)
     assert "tomorrow" not in server.log
 

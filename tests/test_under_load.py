@@ -64,7 +64,7 @@ async def test_webrtc_calls_that_vanish_leave_nothing_behind(tmp_path):
         await until(lambda: holdings(server) <= at_rest)
 
 
-async def test_a_minute_plays_without_a_gap_while_another_calls_guard_spins(tmp_path, write_agent, ringfence_studio):
+async def test_a_minute_plays_without_a_gap_while_another_calls_guard_spins(tmp_path, write_agent, ringfence_simulator):
     with Server(tmp_path, agent=write_agent(MISBEHAVING), TWILIO_AUTH_TOKEN=TOKEN) as server:
         async with phone(server) as listener:
             await listener.press("5#")
@@ -72,7 +72,7 @@ async def test_a_minute_plays_without_a_gap_while_another_calls_guard_spins(tmp_
                 async with phone(server) as spinner:
                     await spinner.press("9#")
                     await until(lambda spinner=spinner: spinner.marks == 2)  # the holding phrase, then the apology
-                    assert likeness(spinner.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
+                    assert likeness(spinner.audio, apology_sound(ringfence_simulator, RATE), RATE) > 0.85
             await until(lambda: listener.marks, 90)
         assert (len(listener.audio) / 2 / RATE > 55, listener.gaps, listener.clears) == (True, [], 0)
 
@@ -89,5 +89,5 @@ async def test_a_killed_server_leaves_no_child(tmp_path, write_agent):
 
 
 def test_a_server_never_loads_fault_injection():
-    code = "import sys, ringfence_voice.cli.serve, ringfence.workers.nursery; print(*sys.modules)"
+    code = "import sys, ringfence_voice.cli.serve, ringfence.workers.fork_server_main; print(*sys.modules)"
     assert "ringfence_voice.testing" not in subprocess.check_output([sys.executable, "-c", code], text=True)

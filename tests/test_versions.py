@@ -92,9 +92,9 @@ async def live(project):
 
 
 async def change(runtime, command, *arguments):
-    before = runtime.rollout.lineup
+    before = runtime.rollout.chain
     await asyncio.to_thread(command, *arguments)
-    await until(lambda: runtime.rollout.lineup != before)
+    await until(lambda: runtime.rollout.chain != before)
 
 
 async def test_a_deploy_and_a_rollback_reach_a_call_between_its_turns(project, live):
@@ -127,7 +127,7 @@ async def test_a_deploy_and_a_rollback_reach_a_call_between_its_turns(project, l
     assert await hear("pin") == ("two-two", "Fine. [three]", "2", "3")
     assert (
         await session.jobs.run(
-            "private entry", "ringfence_app_app:take_pin", 5, [], session.jobs.private_entry_snapshot, digits="1"
+            "private entry", "ringfence_app_app:take_pin", 5, session.jobs.private_entry_snapshot, digits="1"
         )
         == "two"
     )
@@ -147,7 +147,7 @@ async def test_a_version_that_will_not_load_is_refused_and_one_that_breaks_later
     (tmp_path / "broken").touch()
     refused = project.run("deploy preprocessor --name guard --set-version 2 --force")
     assert (refused.returncode, "a library has gone" in refused.stderr) == (1, True)
-    await until(lambda: runtime.rollout.lineup.snapshots != {None})
+    await until(lambda: runtime.rollout.chain.snapshots != {None})
     turn = await take_turn(session, "hi")
     assert (turn.reply, turn.metadata["failedPreprocessor"], turn.steps[0].version) == (APOLOGY, "guard", "1")
     (tmp_path / "broken").unlink()
@@ -243,7 +243,7 @@ async def test_logs_are_filtered_and_followed(project, live):
     runtime.store.flush()
     assert [row["verdict"] for row in project.rows("logs --type preprocessor")] == ["passed", "failed", "blocked"]
     assert [row["name"] for row in project.rows("logs --type postprocessor --since 1h --channel voice")] == ["footer"]
-    assert "ValueError: the guard broke" in project.ok("logs --name guard --verdict failed")
+    assert "it raised ValueError" in project.ok("logs --name guard --verdict failed")
     arguments = ["logs", "--type", "preprocessor", "--limit", "1", "--follow", "--json", "--agent", project.agent]
     follower = await asyncio.create_subprocess_exec(RINGFENCE, *arguments, stdout=subprocess.PIPE)
     try:

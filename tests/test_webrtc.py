@@ -22,7 +22,7 @@ async def status_of(url, method="POST", data="v=0", **headers):
         return response.status, await response.text()
 
 
-async def test_a_spoken_turn_a_typed_failure_and_the_end(server, ringfence_studio):
+async def test_a_spoken_turn_a_typed_failure_and_the_end(server, ringfence_simulator):
     async with browse(server.url) as client:
         assert set(re.findall(r"a=candidate:\S+ \d \S+ \d+ (\S+)", client.answer)) == {"127.0.0.1"}
         client.microphone.queued += bytes(RATE) + pcm_of("question", RATE)
@@ -41,7 +41,7 @@ async def test_a_spoken_turn_a_typed_failure_and_the_end(server, ringfence_studi
             {"failedPreprocessor": "flaky-guard", "failClosed": True},
         )
         await until(lambda: client.of_type("state")[-1]["state"] == "listening")
-        assert likeness(client.audio, apology_sound(ringfence_studio, RATE), RATE) > 0.85
+        assert likeness(client.audio, apology_sound(ringfence_simulator, RATE), RATE) > 0.85
 
         assert (await client.http.delete(client.location)).status == 200
         await until(lambda: client.of_type("ended") and client.peer.connectionState == "closed")

@@ -3,19 +3,20 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from .api.agent import Agent, Pacing, Phrases
+from .api.agent import Pacing, Phrases
 from .api.call import Call, Input, current_call
 from .api.data import Data, Entry
 from .api.messages import ChatMessage, FileMessage, ImageMessage, TextMessage, text_of
 from .api.model import Conversation
 from .api.processors import PostProcessor, PreProcessor, postprocessor, preprocessor
+from .api.reply import Reply
 from .api.results import Block, PostProcessorResult, PreProcessorResult, Proceed, Rewrite
 from .api.scope import Lua, env
 from .api.tools import Tool, ToolCall
 from .api.user import User
 from .common.errors import RingfenceError, StoreConflict, StoreError
 from .models.openai import OpenAIModel
-from .runtime.text import Reply
+from .runtime.agent import Agent
 from .versions.processor_chain import PostProcessorOverride, PreProcessorOverride
 
 LuaAgent = Agent

@@ -7,5 +7,5 @@ from .tools import ToolCall
 
 Conversation = list[dict[str, Any]]  # messages in the form of the Chat Completions API
 Piece = str | ToolCall
-Reply = Piece | Iterable[Piece] | AsyncIterable[Piece] | None
-Model = Callable[..., Reply | Awaitable[Reply]]
+ModelOutput = Piece | Iterable[Piece] | AsyncIterable[Piece] | None
+Model = Callable[..., ModelOutput | Awaitable[ModelOutput]]

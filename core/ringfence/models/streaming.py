@@ -13,7 +13,7 @@ from ..api.messages import shape_of
 from ..api.model import Conversation, Model, Piece
 from ..api.scope import Scope, inside
 from ..api.tools import ToolCall
-from ..common.errors import Failure
+from ..common.failure import Failure
 
 MAX_REPLY_CHARS = 20_000
 MAX_PIECES = 50_000

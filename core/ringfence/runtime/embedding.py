@@ -8,17 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.messages import ChatMessage
+from ..api.reply import Reply
 from ..api.scope import Scope, inside
 from ..common.errors import StoreError
 from ..loading.importing import load_agent, reference_to
 from ..store import Store
 from ..store.location import locate_store
-from ..workers.embedded_fork_server import ForkedSpawner
+from ..workers.embedded_fork_server import EmbeddedForkServer
 from .rollout import POLL_S
 from .runtime import EXPIRE_EVERY_S, Runtime
-from .text import Reply, conversation, text_party, text_turn
+from .text import conversation, reply_of, text_party, text_turn
 
 log = logging.getLogger("ringfence")
 KEPT_AGENTS = 16
@@ -27,10 +28,10 @@ KEPT_AGENTS = 16
 class _Embedded:
     """The program's event loop may come and go, so upkeep is done as turns arrive."""
 
-    def __init__(self, agent: Agent) -> None:
-        spawner = ForkedSpawner(agent)
-        spawner.launch()
-        self.runtime = Runtime(agent, spawner, _store_of(agent))
+    def __init__(self, agent: AgentConfig) -> None:
+        fork_server = EmbeddedForkServer(agent)
+        fork_server.launch()
+        self.runtime = Runtime(agent, fork_server, _store_of(agent))
         self.busy = 0
         self._refreshed_at = self._expired_at = 0.0
 
@@ -39,7 +40,7 @@ class _Embedded:
             try:
                 await self.runtime.rollout.refresh()
             except StoreError as error:
-                if not self._refreshed_at:  # with no lineup known, a deployed guard might be left out
+                if not self._refreshed_at:  # with no chain known, a deployed guard might be left out
                     raise
                 log.error("cannot follow deploys: %s", error)
             self._refreshed_at = time.time()
@@ -47,11 +48,15 @@ class _Embedded:
             self._expired_at = time.time()
 
 
-_embedded: dict[tuple[Agent, int], _Embedded] = {}
+_embedded: dict[tuple[AgentConfig, int], _Embedded] = {}
 
 
 async def invoke(
-    agent: Agent, message: str | Sequence[ChatMessage | dict[str, str]], user_id: str | None, channel: str, thread: str
+    agent: AgentConfig,
+    message: str | Sequence[ChatMessage | dict[str, str]],
+    user_id: str | None,
+    channel: str,
+    thread: str,
 ) -> Reply:
     turn, party = text_turn(message), text_party(user_id, channel, thread)
     key = (agent, threading.get_ident())
@@ -63,7 +68,7 @@ async def invoke(
     try:
         await embedded.catch_up()
         async with conversation(embedded.runtime, party, channel) as session:
-            reply = Reply.of(await session.run(turn))
+            reply = reply_of(await session.run(turn))
             await session.close()  # the loop may end with this turn
         return reply
     finally:
@@ -76,15 +81,15 @@ def _close_all() -> None:
         _embedded.popitem()[1].runtime.close()
 
 
-def _store_of(agent: Agent) -> str:
+def _store_of(agent: AgentConfig) -> str:
     return locate_store(reference_to(agent))
 
 
 @contextmanager
-def using_store(agent: Agent | str | Path | None) -> Iterator[None]:
+def using_store(agent: AgentConfig | str | Path | None) -> Iterator[None]:
     if agent is None:
         store = Store(None, "sandbox")
-    elif isinstance(agent, Agent):
+    elif isinstance(agent, AgentConfig):
         store = Store(_store_of(agent), agent.name)
     else:
         store = Store(locate_store(str(agent)), load_agent(str(agent)).name)

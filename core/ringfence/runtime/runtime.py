@@ -8,7 +8,7 @@ from functools import partial
 from typing import Self
 from uuid import uuid4
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.call import RECENT_TURNS
 from ..api.party import Party
 from ..common.errors import StoreError
@@ -16,13 +16,13 @@ from ..common.tasks import Tasks
 from ..loading.importing import load_agent
 from ..models.openai import OpenAIModel
 from ..store import Store
-from ..turns.jobs import Dispatcher
+from ..turns.jobs import JobRunner
 from ..turns.session import Session
 from ..turns.turn import Turn
 from ..turns.views import record_of
 from ..versions.processor_chain import declared, overrides_for
-from ..workers.fork_server import NURSERY, Spawner
-from ..workers.pool import Crew
+from ..workers.fork_server import DEFAULT_MAIN, ForkServer
+from ..workers.pool import WorkerPool
 from .rollout import Rollout
 
 log = logging.getLogger("ringfence")
@@ -31,13 +31,15 @@ EXPIRE_EVERY_S = 600.0
 
 
 class Runtime:
-    def __init__(self, agent: Agent, spawner: Spawner, store_url: str | None = None, sandbox: bool = False) -> None:
+    def __init__(
+        self, agent: AgentConfig, fork_server: ForkServer, store_url: str | None = None, sandbox: bool = False
+    ) -> None:
         """With no URL the store is a throwaway. A `sandbox` takes only deployed versions from the one at the URL."""
-        self.agent, self.spawner = agent, spawner
+        self.agent, self.fork_server = agent, fork_server
         self._live = Store(store_url, agent.name)
         self.store = Store(None, agent.name) if sandbox else self._live
         overrides = overrides_for(agent, uuid4().hex) if sandbox else []
-        self.rollout = Rollout(declared(agent), spawner, self._live, overrides)
+        self.rollout = Rollout(declared(agent), fork_server, self._live, overrides)
         self.observers: list[Callable[[Party, str, Turn], None]] = []  # of each finished turn, with its channel
         self.text_sessions = 0
         self.closing = Tasks()  # text sessions that have answered
@@ -45,21 +47,23 @@ class Runtime:
         self._turn_times: OrderedDict[str, deque[float]] = OrderedDict()
 
     @classmethod
-    def load(cls, reference: str, store_url: str | None = None, sandbox: bool = False, entry: str = NURSERY) -> Self:
+    def load(
+        cls, reference: str, store_url: str | None = None, sandbox: bool = False, entry: str = DEFAULT_MAIN
+    ) -> Self:
         """Imports `app.py:agent` or `module:agent`, here and in its workers."""
-        spawner = Spawner(reference, entry)
-        spawner.launch()
+        fork_server = ForkServer(reference, entry)
+        fork_server.launch()
         try:
-            return cls(load_agent(reference), spawner, store_url, sandbox)
+            return cls(load_agent(reference), fork_server, store_url, sandbox)
         except BaseException:
-            spawner.close()
+            fork_server.close()
             raise
 
     async def start(self) -> None:
         """Wait until every processor can run, and from then on follow deploys."""
         if isinstance(self.agent.model, OpenAIModel):
             self.agent.model.connect()
-        await self.spawner.ready()
+        await self.fork_server.ready()
         await self.rollout.refresh()
         if self.store.url and not self._upkeep:
             self._upkeep.start(self.rollout.follow())
@@ -97,11 +101,11 @@ class Runtime:
         self._turn_times.move_to_end(party.identity)
         if len(self._turn_times) > REMEMBERED_USERS:
             self._turn_times.popitem(last=False)
-        jobs = Dispatcher(self.hire_crew(party), self.store, channel, party, times)
-        return Session(self.agent, jobs, lambda: self.rollout.lineup, partial(self._finished, party, channel))
+        jobs = JobRunner(self.new_pool(party), self.store, channel, party, times)
+        return Session(self.agent, jobs, lambda: self.rollout.chain, partial(self._finished, party, channel))
 
-    def hire_crew(self, party: Party) -> Crew:
-        return Crew(self.rollout.spawner_for, party.call_id, self.store.serve)
+    def new_pool(self, party: Party) -> WorkerPool:
+        return WorkerPool(self.rollout.fork_server_for, party.call_id, self.store.serve)
 
     def _finished(self, party: Party, channel: str, turn: Turn) -> None:
         self.store.record(record_of(party, channel, turn))

@@ -4,12 +4,12 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..api.call import VOICE, Input
 from ..api.messages import ChatMessage, TextMessage, dump_message, parse_message, text_of
 from ..api.party import Party, check_name
+from ..api.reply import Reply
 from ..common.errors import StoreError
 from ..store import TURN_PATIENCE_S
 from ..turns.turn import Turn
@@ -31,18 +31,10 @@ class TooLarge(ValueError):
     pass
 
 
-@dataclass(frozen=True)
-class Reply:
-    type: Literal["text", "preprocessor_blocked", "failed"]
-    text: str
-    metadata: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, dict[str, str | None]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, turn: Turn) -> "Reply":
-        if turn.outcome == "blocked":
-            return cls("preprocessor_blocked", turn.reply, turn.metadata, turn.versions)
-        return cls("failed" if turn.failed else "text", turn.reply, turn.metadata, turn.versions)
+def reply_of(turn: Turn) -> Reply:
+    if turn.outcome == "blocked":
+        return Reply("preprocessor_blocked", turn.reply, turn.metadata, turn.versions)
+    return Reply("failed" if turn.failed else "text", turn.reply, turn.metadata, turn.versions)
 
 
 def text_turn(message: str | Sequence[ChatMessage | dict[str, str]]) -> Turn:
@@ -100,7 +92,7 @@ async def stream(session: "Session", turn: Turn) -> AsyncGenerator[Event, None]:
         while (piece := await pieces.get()) is not None:
             shown += piece
             yield "text", {"text": piece}
-        reply = Reply.of(running.result())
+        reply = reply_of(running.result())
     finally:
         running.cancel()
     final = reply.text or (NOT_ELIGIBLE if reply.type == "preprocessor_blocked" else "")

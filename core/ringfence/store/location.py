@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from ..loading.importing import Reference
+from ..loading.reference import Reference
 
 
 def locate_store(reference: str | None, given: str = "") -> str:

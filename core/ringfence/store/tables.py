@@ -6,7 +6,7 @@ from typing import Any
 
 from .database import Database
 from .entries import Entries
-from .tickets import Tickets
+from .tickets import TicketTable
 from .turns import Turns
 from .users import Users
 from .versions import Versions
@@ -21,7 +21,7 @@ class Tables:
         self.entries = Entries(database, agent)
         self.turns = Turns(database, agent)
         self.versions = Versions(database, agent)
-        self.tickets = Tickets(database, agent)
+        self.tickets = TicketTable(database, agent)
         self.operations: dict[str, Callable[..., Any]] = {
             "read_user": self.users.read,
             "change_user": self.users.change,

@@ -11,7 +11,7 @@ from .database import Database
 from .schema import tickets
 
 
-class Tickets:
+class TicketTable:
     def __init__(self, database: Database, agent: str) -> None:
         self._database = database
         self._agent = agent

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from ..common.errors import RingfenceError
-from ..versions.processor_chain import Deployment, Member
+from ..versions.processor_chain import Deployment, ProcessorInfo
 from ..versions.snapshot import Snapshot
 from .database import Database
 from .schema import deployments, snapshots, versions
@@ -23,21 +23,21 @@ class Versions:
             .order_by(deployments.c.name)
         )
 
-    def push(self, member: Member, version: str, snapshot: Snapshot) -> None:
-        row = {"agent": self._agent, "kind": member.kind, "name": member.name, "version": version}
-        details = {"snapshot": snapshot.digest, "options": member.options, "pushed_at": time.time()}
+    def push(self, processor: ProcessorInfo, version: str, snapshot: Snapshot) -> None:
+        row = {"agent": self._agent, "kind": processor.kind, "name": processor.name, "version": version}
+        details = {"snapshot": snapshot.digest, "options": processor.options, "pushed_at": time.time()}
         with self._database.write() as connection:
             add = self._database.upsert(versions).on_conflict_do_nothing().returning(versions.c.id)
             if connection.scalar(add, row | details) is None:
-                raise RingfenceError(f"{member.name} already has a version {version}, and a version never changes.")
+                raise RingfenceError(f"{processor.name} already has a version {version}, and a version never changes.")
             code = {"digest": snapshot.digest, "reference": snapshot.reference, "archive": snapshot.archive}
             connection.execute(self._database.upsert(snapshots).on_conflict_do_nothing(), code)
 
-    def pushed(self, kind: str) -> list[tuple[Member, float]]:
+    def pushed(self, kind: str) -> list[tuple[ProcessorInfo, float]]:
         """Every version with the time of its push, oldest first."""
         query = select(versions).where(versions.c.agent == self._agent, versions.c.kind == kind).order_by(versions.c.id)
         with self._database.read() as connection:
-            return [(_member(row), row.pushed_at) for row in connection.execute(query)]
+            return [(_processor(row), row.pushed_at) for row in connection.execute(query)]
 
     def snapshot(self, digest: str) -> Snapshot:
         with self._database.read() as connection:
@@ -47,11 +47,15 @@ class Versions:
     def deployed(self) -> list[Deployment]:
         with self._database.read() as connection:
             rows = connection.execute(self._deployed)
-            return [Deployment(row.kind, row.name, row.active, _member(row) if row.version else None) for row in rows]
+            return [
+                Deployment(row.kind, row.name, row.active, _processor(row) if row.version else None) for row in rows
+            ]
 
-    def deploy(self, member: Member) -> None:
-        wanted = {"agent": self._agent, "kind": member.kind, "name": member.name, "version": member.version}
-        self._set(member.kind, member.name, version_id=select(versions.c.id).filter_by(**wanted).scalar_subquery())
+    def deploy(self, processor: ProcessorInfo) -> None:
+        wanted = {"agent": self._agent, "kind": processor.kind, "name": processor.name, "version": processor.version}
+        self._set(
+            processor.kind, processor.name, version_id=select(versions.c.id).filter_by(**wanted).scalar_subquery()
+        )
 
     def undeploy(self, kind: str, name: str) -> None:
         self._set(kind, name, version_id=None)
@@ -71,5 +75,5 @@ class Versions:
             connection.execute(insert.on_conflict_do_update(index_elements=["agent", "kind", "name"], set_=changes))
 
 
-def _member(row: Any) -> Member:
-    return Member(row.kind, row.name, version=row.version, snapshot=row.snapshot, **row.options)
+def _processor(row: Any) -> ProcessorInfo:
+    return ProcessorInfo(row.kind, row.name, version=row.version, snapshot=row.snapshot, **row.options)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ..api.actions import Action, EnterPrivately
@@ -12,14 +12,15 @@ from ..api.call import RECENT_TURNS, Call
 from ..api.party import Party
 from ..api.scope import Scope
 from ..api.user import User
-from ..common.errors import Failure, RingfenceError, StoreError
+from ..common.errors import RingfenceError, StoreError
+from ..common.failure import Failure
 from ..store import TURN_PATIENCE_S, Store
-from ..workers.pool import Crew
+from ..workers.pool import WorkerPool
 
 
-class Dispatcher:
-    def __init__(self, crew: Crew, store: Store, channel: str, party: Party, turn_times: deque[float]) -> None:
-        self.crew, self.store, self.channel, self.party, self.turn_times = crew, store, channel, party, turn_times
+class JobRunner:
+    def __init__(self, pool: WorkerPool, store: Store, channel: str, party: Party, turn_times: deque[float]) -> None:
+        self.pool, self.store, self.channel, self.party, self.turn_times = pool, store, channel, party, turn_times
         self.state: dict[str, Any] = {}
         self.on_action: Callable[[Action, str], None] = lambda action, kind: None  # with the kind of job that asked
         self.acted = False
@@ -30,11 +31,10 @@ class Dispatcher:
         kind: str,
         name: str,
         seconds: float,
-        private: Sequence[str],
         snapshot: str | None = None,
         **arguments: Any,
     ) -> Any:
-        """The result of the user's function, or a Failure that holds none of the `private` texts."""
+        """The result of the user's function, or a Failure."""
         party = self.party
         job = arguments | {
             "kind": kind,
@@ -44,7 +44,7 @@ class Dispatcher:
             "user": {"id": party.identity, "phone": party.phone, "recent_turns": list(self.turn_times)},
             "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": self.state},
         }
-        answer = await self.crew.run(job, seconds, lambda action: self._act(action, kind, snapshot), private)
+        answer = await self.pool.run(job, seconds, lambda action: self._act(action, kind, snapshot))
         if isinstance(answer, Failure):
             return answer
         if "state" in answer:

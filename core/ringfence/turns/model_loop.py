@@ -5,16 +5,15 @@ import time
 from collections.abc import Callable
 from contextlib import aclosing
 
-from ..api.agent import TEXT_TIMEOUT_S, Agent
+from ..api.agent import TEXT_TIMEOUT_S, AgentConfig
 from ..api.call import VOICE
-from ..api.messages import text_of
 from ..api.model import Conversation
 from ..api.tools import ToolCall
-from ..common.errors import Failure
+from ..common.failure import Failure
 from ..common.tasks import Tasks
 from ..models.streaming import stream_reply
 from .history import History, tool_use
-from .jobs import Dispatcher
+from .jobs import JobRunner
 from .turn import Turn
 
 MAX_MODEL_ROUNDS = 8
@@ -24,7 +23,7 @@ ALREADY_RAN = (
 
 
 class Answerer:
-    def __init__(self, agent: Agent, history: History, jobs: Dispatcher, unfinished: Tasks) -> None:
+    def __init__(self, agent: AgentConfig, history: History, jobs: JobRunner, unfinished: Tasks) -> None:
         self.tools_may_start = asyncio.Event()
         self.tools_may_start.set()
         self._agent, self._history, self._jobs, self._unfinished = agent, history, jobs, unfinished
@@ -86,8 +85,7 @@ class Answerer:
         elif key in self._interrupted_results:
             result, verdict = {"note": ALREADY_RAN, "result": self._interrupted_results.pop(key)}, "repeated"
         else:
-            private = [text_of(turn.passed), call.arguments]
-            result = await self._jobs.run("tool", tool.name, tool.timeout, private, arguments=call.arguments)
+            result = await self._jobs.run("tool", tool.name, tool.timeout, arguments=call.arguments)
             verdict = "passed"
             if isinstance(result, Failure):
                 failure, verdict = result, "failed"

@@ -6,23 +6,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.call import VOICE
-from ..api.messages import ChatMessage, dump_message, text_of
+from ..api.messages import ChatMessage, dump_message
 from ..api.results import Block, parse_verdict
-from ..common.errors import Failure
-from ..versions.processor_chain import Member
-from .jobs import Dispatcher
+from ..common.failure import Failure
+from ..versions.processor_chain import ProcessorInfo
+from .jobs import JobRunner
 from .turn import Turn
 
 
-async def preprocess(agent: Agent, guards: list[Member], turn: Turn, jobs: Dispatcher) -> None:
+async def preprocess(agent: AgentConfig, guards: list[ProcessorInfo], turn: Turn, jobs: JobRunner) -> None:
     """Set `turn.passed` if the model may be asked; otherwise settle the turn as blocked or failed."""
     messages: Sequence[ChatMessage] = turn.messages
     for guard in guards:
         note = partial(turn.add_step, guard.kind, guard.name, began=time.perf_counter(), version=guard.version)
-        private = [turn.transcript, turn.input.words, text_of(messages)]
-        result = await run_member(agent, guard, jobs, private, messages, input=vars(turn.input))
+        result = await run_processor(agent, guard, jobs, messages, input=vars(turn.input))
         if isinstance(result, Failure):
             note("failed", failure=result)
             if jobs.channel == VOICE:
@@ -43,12 +42,14 @@ async def preprocess(agent: Agent, guards: list[Member], turn: Turn, jobs: Dispa
         turn.outcome = "blocked"
 
 
-async def postprocess(agent: Agent, rewriters: list[Member], turn: Turn, reply: str, jobs: Dispatcher) -> None:
+async def postprocess(
+    agent: AgentConfig, rewriters: list[ProcessorInfo], turn: Turn, reply: str, jobs: JobRunner
+) -> None:
     """Settle the turn with the rewritten reply, or as failed if a required postprocessor did."""
     for rewriter in rewriters if reply else ():
         note = partial(turn.add_step, rewriter.kind, rewriter.name, began=time.perf_counter(), version=rewriter.version)
         try:
-            result = await run_member(agent, rewriter, jobs, [text_of(turn.passed), reply], turn.passed, response=reply)
+            result = await run_processor(agent, rewriter, jobs, turn.passed, response=reply)
         except asyncio.CancelledError:
             note("interrupted")
             raise
@@ -63,8 +64,12 @@ async def postprocess(agent: Agent, rewriters: list[Member], turn: Turn, reply: 
     turn.outcome, turn.reply = "answered", reply
 
 
-async def run_member(
-    agent: Agent, member: Member, jobs: Dispatcher, private: list[str], messages: Sequence[ChatMessage], **more: Any
+async def run_processor(
+    agent: AgentConfig,
+    processor: ProcessorInfo,
+    jobs: JobRunner,
+    messages: Sequence[ChatMessage],
+    **more: Any,
 ) -> Any:
-    seconds, parts = agent.deadline(jobs.channel, member.timeout), list(map(dump_message, messages))
-    return await jobs.run(member.kind, member.name, seconds, private, member.snapshot, messages=parts, **more)
+    seconds, parts = agent.deadline(jobs.channel, processor.timeout), list(map(dump_message, messages))
+    return await jobs.run(processor.kind, processor.name, seconds, processor.snapshot, messages=parts, **more)

@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.call import VOICE, Input
 from ..api.messages import TextMessage, text_of
-from ..common.errors import Failure
+from ..common.failure import Failure
 from ..common.tasks import Tasks
-from ..versions.processor_chain import POST, PRE, Lineup, Member
+from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .history import History
-from .jobs import Dispatcher
+from .jobs import JobRunner
 from .model_loop import Answerer
 from .processing import postprocess, preprocess
 from .turn import Turn, turn_being_run
@@ -28,23 +28,23 @@ class Session:
     """Cancel a turn at any time. Its guards and tools still finish, and the next turn waits for them."""
 
     def __init__(
-        self, agent: Agent, jobs: Dispatcher, lineup: Callable[[], Lineup], on_turn: Callable[[Turn], None]
+        self, agent: AgentConfig, jobs: JobRunner, chain: Callable[[], ProcessorChain], on_turn: Callable[[Turn], None]
     ) -> None:
         self.history = History(agent.persona, agent.max_history_chars)
         self.jobs = jobs
-        self._agent, self._lineup, self._on_turn = agent, lineup, on_turn
+        self._agent, self._chain, self._on_turn = agent, chain, on_turn
         self._is_call = jobs.channel == VOICE
         self._unfinished = Tasks()
         self.answerer = Answerer(agent, self.history, jobs, self._unfinished)
         self._previous: Turn | None = None
         self._previous_in_history = False
-        self._take_lineup()
+        self._take_chain()
 
-    def _take_lineup(self) -> Lineup:
-        """A turn keeps the lineup that it began with."""
-        lineup = self._lineup()
-        self.jobs.crew.prepare(lineup.snapshots | ({None} if self._agent.tools_by_name else set()))
-        return lineup
+    def _take_chain(self) -> ProcessorChain:
+        """A turn keeps the chain that it began with."""
+        chain = self._chain()
+        self.jobs.pool.prepare(chain.snapshots | ({None} if self._agent.tools_by_name else set()))
+        return chain
 
     async def open(self) -> None:
         if self._agent.on_call_start and self._is_call:
@@ -56,7 +56,7 @@ class Session:
             if self._agent.on_call_end and self._is_call:
                 await self._run_hook("on_call_end", reason)
         finally:
-            await self.jobs.crew.close()
+            await self.jobs.pool.close()
 
     async def run(self, turn: Turn, on_text: Callable[[str], None] | None = None, *, continues: bool = False) -> Turn:
         """Guard the turn, ask the model and rewrite its reply.
@@ -66,8 +66,8 @@ class Session:
         """
         turn_being_run.set((self.jobs.party.call_id, turn.id))
         self.jobs.turn_times.append(turn.at)
-        lineup = self._take_lineup()
-        guarding = self._unfinished.start(self._guard(turn, lineup, list(self._unfinished), continues))
+        chain = self._take_chain()
+        guarding = self._unfinished.start(self._guard(turn, chain, list(self._unfinished), continues))
         try:
             await asyncio.shield(guarding)
         except asyncio.CancelledError:
@@ -76,12 +76,12 @@ class Session:
             raise
         try:
             if turn.outcome == "pending":
-                await self._answer(turn, lineup.of_kind(POST), on_text)
+                await self._answer(turn, chain.of_kind(POST), on_text)
         finally:
             self._on_turn(turn)
         return turn
 
-    async def _answer(self, turn: Turn, rewriters: list[Member], on_text: Callable[[str], None] | None) -> None:
+    async def _answer(self, turn: Turn, rewriters: list[ProcessorInfo], on_text: Callable[[str], None] | None) -> None:
         self.history.add_user(turn.passed)
         self._previous_in_history = True
         # Text on a screen can be replaced, and speech cannot.
@@ -89,8 +89,7 @@ class Session:
         try:
             reply = await self.answerer.answer(turn, on_text)
         except Failure as failure:
-            private = [str(entry["content"]) for entry in self.history.conversation() if entry["role"] == "user"]
-            log.error("call %s: the model failed: %s", self.jobs.party.call_id, failure.describe(private))
+            log.error("call %s: the model failed: %s", self.jobs.party.call_id, failure.describe())
             turn.fail(self._agent.phrases.apology, failedModel=True)
         else:
             with contextlib.suppress(TimeoutError):
@@ -110,7 +109,7 @@ class Session:
         await self._unfinished.wait()
         self._previous, began, jobs = None, time.perf_counter(), self.jobs
         seconds, name = self._agent.deadline(jobs.channel), handler.partition(":")[2]
-        job = jobs.run("private entry", handler, seconds, [digits], jobs.private_entry_snapshot, digits=digits)
+        job = jobs.run("private entry", handler, seconds, jobs.private_entry_snapshot, digits=digits)
         if isinstance(reply := await self._unfinished.see_through(job), Failure):
             turn.add_step("private entry", name, "failed", began, failure=reply)
             turn.fail(self._agent.phrases.apology, failedPrivateEntry=name)
@@ -120,7 +119,9 @@ class Session:
         self._on_turn(turn)
         return turn
 
-    async def _guard(self, turn: Turn, lineup: Lineup, earlier: list[asyncio.Task[Any]], continues: bool) -> None:
+    async def _guard(
+        self, turn: Turn, chain: ProcessorChain, earlier: list[asyncio.Task[Any]], continues: bool
+    ) -> None:
         if earlier:
             await asyncio.wait(earlier)
         previous = self._previous
@@ -128,7 +129,7 @@ class Session:
             self._join(previous, turn)
         self._previous, self._previous_in_history = turn, False
         if turn.outcome == "pending":
-            await preprocess(self._agent, lineup.of_kind(PRE), turn, self.jobs)
+            await preprocess(self._agent, chain.of_kind(PRE), turn, self.jobs)
 
     def _join(self, first: Turn, turn: Turn) -> None:
         if first.failed:
@@ -152,4 +153,4 @@ class Session:
             self._previous_in_history = False
 
     async def _run_hook(self, name: str, *arguments: str) -> None:
-        await self.jobs.run("hook", name, self._agent.deadline(self.jobs.channel), [], arguments=arguments)
+        await self.jobs.run("hook", name, self._agent.deadline(self.jobs.channel), arguments=arguments)

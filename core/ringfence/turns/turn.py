@@ -9,7 +9,7 @@ from uuid import uuid4
 from ..api.call import Input
 from ..api.messages import ChatMessage, text_of
 from ..api.results import Metadata
-from ..common.errors import Failure
+from ..common.failure import Failure
 
 Outcome = Literal["pending", "answered", "blocked", "failed"]
 CAUSES = (
@@ -34,7 +34,7 @@ class Step:
     start: float
     duration: float
     version: str | None = None  # of a processor; None for the working copy
-    error: str | None = None  # with the caller's words masked
+    error: str | None = None  # the failure's reason and frames
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Turn:
         failure: Failure | None = None,
     ) -> None:
         start, duration = (round(each * 1000, 2) for each in (began - self.began, time.perf_counter() - began))
-        self.steps.append(Step(kind, name, verdict, start, duration, version, str(failure) if failure else None))
+        self.steps.append(Step(kind, name, verdict, start, duration, version, failure.describe() if failure else None))
 
     def fail(self, apology: str, **cause: Any) -> None:
         self.outcome, self.reply = "failed", apology

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.processors import Processor
 
 PRE, POST = "preprocessor", "postprocessor"
@@ -29,7 +29,7 @@ Override = PreProcessorOverride | PostProcessorOverride
 
 
 @dataclass(frozen=True)
-class Member:
+class ProcessorInfo:
     """A processor as the server knows it, which is without its code."""
 
     kind: str
@@ -59,37 +59,37 @@ class Deployment:
     kind: str
     name: str
     active: bool
-    member: Member | None  # None if no version is deployed
+    info: ProcessorInfo | None  # None if no version is deployed
 
 
 @dataclass(frozen=True)
-class Lineup:
-    active: tuple[Member, ...]
-    deactivated: tuple[Member, ...] = ()
+class ProcessorChain:
+    active: tuple[ProcessorInfo, ...]
+    deactivated: tuple[ProcessorInfo, ...] = ()
 
-    def of_kind(self, kind: str) -> list[Member]:
-        return [member for member in self.active if member.kind == kind]
+    def of_kind(self, kind: str) -> list[ProcessorInfo]:
+        return [info for info in self.active if info.kind == kind]
 
     @property
     def snapshots(self) -> set[str | None]:
-        return {member.snapshot for member in self.active}
+        return {info.snapshot for info in self.active}
 
 
-def declared(agent: Agent) -> list[Member]:
+def declared(agent: AgentConfig) -> list[ProcessorInfo]:
     kinds = ((PRE, agent.pre_processors), (POST, agent.post_processors))
-    return [Member.of(kind, processor) for kind, processors in kinds for processor in processors]
+    return [ProcessorInfo.of(kind, processor) for kind, processors in kinds for processor in processors]
 
 
-def overrides_for(agent: Agent, sandbox_id: str) -> list[Override]:
+def overrides_for(agent: AgentConfig, sandbox_id: str) -> list[Override]:
     kinds: dict[str, type[Override]] = {PRE: PreProcessorOverride, POST: PostProcessorOverride}
-    return [kinds[member.kind](member.name, sandbox_id) for member in declared(agent)]
+    return [kinds[info.kind](info.name, sandbox_id) for info in declared(agent)]
 
 
 def compose(
-    written: Iterable[Member], deployed: Iterable[Deployment] = (), overrides: Sequence[Override] = ()
-) -> Lineup:
+    written: Iterable[ProcessorInfo], deployed: Iterable[Deployment] = (), overrides: Sequence[Override] = ()
+) -> ProcessorChain:
     """What is written runs until a version is deployed over it or it is deactivated: no store means no fewer guards."""
-    members = {(member.kind, member.name): member for member in written}
+    infos = {(info.kind, info.name): info for info in written}
     overridden = {
         (PRE, each.preprocessor_id) if isinstance(each, PreProcessorOverride) else (POST, each.postprocessor_id)
         for each in overrides
@@ -97,12 +97,12 @@ def compose(
     off = set()
     for deployment in deployed:
         if (key := (deployment.kind, deployment.name)) not in overridden:
-            if deployment.member:
-                members[key] = deployment.member
+            if deployment.info:
+                infos[key] = deployment.info
             if not deployment.active:
                 off.add(key)
-    ordered = sorted(members.items(), key=lambda item: item[1].priority)
-    return Lineup(
-        tuple(member for key, member in ordered if key not in off),
-        tuple(member for key, member in ordered if key in off),
+    ordered = sorted(infos.items(), key=lambda item: item[1].priority)
+    return ProcessorChain(
+        tuple(info for key, info in ordered if key not in off),
+        tuple(info for key, info in ordered if key in off),
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.errors import RingfenceError
-from ..loading.importing import Reference, is_library
+from ..loading.reference import Reference, is_library
 
 MAX_BYTES = 32 << 20
 SEARCH_PATH = ".search-path.json"

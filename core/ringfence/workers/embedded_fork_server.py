@@ -1,4 +1,4 @@
-"""A nursery forked from the user's own program, whose agent then needs no name that could be imported."""
+"""A fork server forked from the user's own program, whose agent then needs no name that could be imported."""
 
 import contextlib
 import os
@@ -7,14 +7,14 @@ import socket
 import stat
 import warnings
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from . import fork_server_main
-from .fork_server import Process, Spawner
+from .fork_server import ForkServer, Process
 from .worker_main import leave
 
 
-class ForkedSpawner(Spawner):
-    def __init__(self, agent: Agent) -> None:
+class EmbeddedForkServer(ForkServer):
+    def __init__(self, agent: AgentConfig) -> None:
         super().__init__(agent.name)
         self._agent = agent
 

@@ -1,4 +1,4 @@
-"""The server's hold on the nursery, which it starts again if it dies."""
+"""The server's hold on the fork server, which it starts again if it dies."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,7 @@ from . import wire
 from .store_link import Serve, serve_store
 from .worker import Worker
 
-NURSERY = "ringfence.workers.fork_server_main"
+DEFAULT_MAIN = "ringfence.workers.fork_server_main"
 IMPORT_TIMEOUT_S = 120.0
 GRACE_S = 2.0
 MAX_RETIRING = 100
@@ -30,8 +30,8 @@ class Process(Protocol):
     def kill(self) -> None: ...
 
 
-class Spawner:
-    def __init__(self, reference: str, entry: str = NURSERY, frozen: Sequence[Path] = ()) -> None:
+class ForkServer:
+    def __init__(self, reference: str, entry: str = DEFAULT_MAIN, frozen: Sequence[Path] = ()) -> None:
         """`frozen` is the folders of an unpacked snapshot, which stand in for the project's own."""
         self._reference, self._entry, self._frozen = reference, entry, frozen
         self.processors: list[list[str]] = []  # the kind and name of each, once loaded
@@ -56,7 +56,7 @@ class Spawner:
     def _start(self, control: socket.socket) -> Process:
         # A snapshot is not given the working copy's folder, so a module that it lacks is not taken from there.
         path = [*map(str, self._frozen), *filter(None, [os.environ.get("PYTHONPATH")])] if self._frozen else sys.path
-        program = [sys.executable, "-u", "-P", "-c", f"import {self._entry} as nursery; nursery.main()"]
+        program = [sys.executable, "-u", "-P", "-c", f"import {self._entry} as entry; entry.main()"]
         return subprocess.Popen(
             [*program, str(control.fileno()), self._reference, *self._frozen[:1]],
             pass_fds=[control.fileno()],
@@ -118,7 +118,7 @@ class Spawner:
         self.close()
 
     def close(self) -> None:
-        """Closing the socket tells the nursery to kill its workers and leave."""
+        """Closing the socket tells the fork server to kill its workers and leave."""
         if self._loading and not self._loading.done():
             self._loading.cancel()
         if self._control and self._process:

@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..common.errors import RingfenceError
 from ..loading.importing import load_agent
 from ..versions.processor_chain import declared
 from . import jobs, wire
-from .worker_main import Child, Preparer, leave
+from .worker_main import Preparer, WorkerMain, leave
 
 
 def main(prepare: Preparer = jobs.prepare) -> None:
@@ -29,12 +29,12 @@ def main(prepare: Preparer = jobs.prepare) -> None:
     serve(agent, control, prepare)
 
 
-def serve(agent: Agent, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
+def serve(agent: AgentConfig, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
     gc.freeze()  # or each worker's collector would touch, and so copy, every shared page
     children: set[int] = set()
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     with contextlib.suppress(ConnectionError):
-        control.sendall(wire.pack({"processors": [(member.kind, member.name) for member in declared(agent)]}))
+        control.sendall(wire.pack({"processors": [(processor.kind, processor.name) for processor in declared(agent)]}))
         while descriptors := socket.recv_fds(control, 1, 2)[1]:
             link, store_link = (socket.socket(fileno=each) for each in descriptors)
             with link, store_link, contextlib.suppress(OSError):
@@ -45,7 +45,7 @@ def serve(agent: Agent, control: socket.socket, prepare: Preparer = jobs.prepare
                         store_link.set_inheritable(False)
                         os.setpgid(0, 0)
                         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                        Child(agent, link, store_link, prepare).serve()
+                        WorkerMain(agent, link, store_link, prepare).serve()
                     finally:
                         leave(1)
                 children.add(pid)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.messages import parse_message, shape_of, text_of
 from ..api.results import dump_verdict, parse_rewrite, parse_verdict
 from ..api.scope import Scope
@@ -14,7 +14,7 @@ from .wire import Message
 Prepared = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
-def prepare(agent: Agent, job: Message, scope: Scope) -> Prepared:
+def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
     """The user's function with its arguments bound, and the check of its result."""
     name, user, channel = job["name"], scope.user, scope.channel
     assert user

@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from ..api.actions import Action
-from ..common.errors import Failure, RingfenceError
+from ..common.errors import RingfenceError
+from ..common.failure import Failure
 from ..common.tasks import Tasks
-from .fork_server import Spawner
+from .fork_server import ForkServer
 from .store_link import Serve
 from .wire import Message
 from .worker import Worker
@@ -17,11 +18,11 @@ log = logging.getLogger("ringfence")
 LOCATE_WAIT_S = 4.0  # a spinning worker has the lowest priority, so on a busy machine it is slow to answer
 
 
-class Crew:
+class WorkerPool:
     """Usually one worker for each snapshot in use. A second is forked only while an abandoned job is still running."""
 
-    def __init__(self, spawner_for: Callable[[str | None], Spawner], call_id: str, serve: Serve) -> None:
-        self._spawner_for, self._call_id, self._serve = spawner_for, call_id, serve
+    def __init__(self, fork_server_for: Callable[[str | None], ForkServer], call_id: str, serve: Serve) -> None:
+        self._fork_server_for, self._call_id, self._serve = fork_server_for, call_id, serve
         self._spares: dict[str | None, list[asyncio.Task[Worker]]] = {}
         self._tasks = Tasks()
 
@@ -34,25 +35,20 @@ class Crew:
 
     def _warm(self, snapshot: str | None) -> list[asyncio.Task[Worker]]:
         if not (spares := self._spares.setdefault(snapshot, [])):
-            spares.append(asyncio.create_task(self._spawner_for(snapshot).spawn(self._serve)))
+            spares.append(asyncio.create_task(self._fork_server_for(snapshot).spawn(self._serve)))
         return spares
 
-    async def run(
-        self, job: Message, seconds: float, on_action: Callable[[Action], None], private: Sequence[str]
-    ) -> Message | Failure:
-        """The job's answer, or its failure, which is logged and returned without the `private` texts.
+    async def run(self, job: Message, seconds: float, on_action: Callable[[Action], None]) -> Message | Failure:
+        """The job's answer, or its failure, which is logged.
 
         Cancelling this leaves the job to finish, so that no side effect is cut in half.
         """
-        return await self._tasks.see_through(self._run(job, seconds, on_action, private))
+        return await self._tasks.see_through(self._run(job, seconds, on_action))
 
-    async def _run(
-        self, job: Message, seconds: float, on_action: Callable[[Action], None], private: Sequence[str]
-    ) -> Message | Failure:
+    async def _run(self, job: Message, seconds: float, on_action: Callable[[Action], None]) -> Message | Failure:
         def report(failure: Failure) -> Failure:
-            described = failure.describe(private)
-            log.error("call %s: %s %r failed: %s", self._call_id, job["kind"], job["name"], described)
-            return Failure(described)
+            log.error("call %s: %s %r failed: %s", self._call_id, job["kind"], job["name"], failure.describe())
+            return failure
 
         worker, snapshot = None, job["snapshot"]
         outcome: Message | Failure
@@ -97,7 +93,7 @@ class Crew:
 
     async def _retire(self, spare: asyncio.Task[Worker], snapshot: str | None) -> None:
         with contextlib.suppress(RingfenceError, OSError, EOFError):
-            self._spawner_for(snapshot).retire(await asyncio.wait_for(spare, LOCATE_WAIT_S))
+            self._fork_server_for(snapshot).retire(await asyncio.wait_for(spare, LOCATE_WAIT_S))
 
     async def close(self) -> None:
         await self._tasks.wait()

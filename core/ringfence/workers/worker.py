@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Self
 
 from ..api.actions import Action
-from ..common.errors import Failure
+from ..common.failure import Failure
 from . import wire
 from .fork_server_main import kill_group
 from .worker_main import REPORT_SIGNAL

@@ -12,22 +12,23 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, NoReturn
 
-from ..api.agent import Agent
+from ..api.agent import AgentConfig
 from ..api.call import Call, Input
 from ..api.scope import Scope, inside
 from ..api.user import User
+from ..common.failure import format_frames, trace_of
 from . import wire
 from .jobs import Prepared
 from .store_link import StoreClient
 
 REPORT_SIGNAL = signal.SIGUSR1
 HEAVY_JOB_CPU_S = 0.05
-Preparer = Callable[[Agent, wire.Message, Scope], Prepared]
+Preparer = Callable[[AgentConfig, wire.Message, Scope], Prepared]
 leave = os._exit
 
 
-class Child:
-    def __init__(self, agent: Agent, link: socket.socket, store_link: socket.socket, prepare: Preparer) -> None:
+class WorkerMain:
+    def __init__(self, agent: AgentConfig, link: socket.socket, store_link: socket.socket, prepare: Preparer) -> None:
         self._agent = agent
         self._link = link
         self._store = StoreClient(store_link)
@@ -73,9 +74,8 @@ class Child:
             changed = {"state": call.state} if json.dumps(call.state) != state_before else {}
             self._send({"result": check(result), **changed})
         except BaseException as error:
-            report = traceback.TracebackException.from_exception(error)
-            report.stack[:] = _users_frames(report.stack) or report.stack
-            self._send({"raised": type(error).__name__, "trace": "".join(report.format())})
+            trace = trace_of(error, _users_frames, private=job["kind"] == "private entry")
+            self._send({"raised": type(error).__name__, "trace": trace})
         finally:
             self._awaited = None
             signal.setitimer(signal.ITIMER_PROF, 0)
@@ -91,8 +91,7 @@ class Child:
             while inspect.iscoroutine(suspended) and suspended.cr_frame:
                 frames += traceback.extract_stack(suspended.cr_frame, limit=1)
                 suspended = suspended.cr_await
-        lines = traceback.format_list(_users_frames(frames))
-        self._send({"stopped_at": "Traceback (most recent call last):\n" + "".join(lines)})
+        self._send({"stopped_at": format_frames(_users_frames(frames))})
 
     def _report_and_exit(self, status: int) -> NoReturn:
         if os.getpid() == self._pid:
@@ -102,4 +101,4 @@ class Child:
 
 def _users_frames(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
     plumbing = (os.path.dirname(__file__), asyncio.base_events.__file__, asyncio.events.__file__, "<frozen", "<string>")
-    return [frame for frame in frames if not frame.filename.startswith(plumbing)]
+    return [frame for frame in frames if not frame.filename.startswith(plumbing)] or frames

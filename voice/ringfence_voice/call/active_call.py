@@ -8,8 +8,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ringfence import Agent, Input, TextMessage
+from ringfence import Input, TextMessage
 from ringfence.api.actions import Action, Expect, Say, Transfer
+from ringfence.api.agent import AgentConfig
 from ringfence.api.call import VOICE
 from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
@@ -51,7 +52,7 @@ class Parts:
     watchers: list[Callable[[Party, Notice], None]] = field(default_factory=list)  # are told more than the caller
 
 
-class Call:
+class ActiveCall:
     """A transport calls `hear`, `press`, `type` and `hang_up`, and awaits `run`."""
 
     def __init__(self, parts: Parts, line: Line, party: Party, clock: Clock) -> None:
@@ -59,7 +60,7 @@ class Call:
         self.id = party.call_id
         self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
         self.turns = Tasks()
-        self._agent: Agent = agent
+        self._agent: AgentConfig = agent
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
         self.session.jobs.on_action = self._act
@@ -182,10 +183,10 @@ class Call:
 
     def _obey(self, command: e.Command) -> None:
         match command:
-            case e.Pause():
+            case e.PauseSpeech():
                 self.session.answerer.tools_may_start.clear()
                 self.speaker.pause()
-            case e.Resume():
+            case e.ResumeSpeech():
                 self.session.answerer.tools_may_start.set()
                 self.speaker.resume()
             case e.Interrupt():

@@ -14,9 +14,10 @@ from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
 from ..settings import SpeechSettings
-from ..stt.protocol import Recognizer, Synthesizer
+from ..stt.protocol import Recognizer
+from ..tts.protocol import Synthesizer
 from ..tts.voice import Voice
-from .active_call import Call, Parts
+from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
 from .speech_engines import load_recognizer, load_synthesizer
@@ -28,11 +29,11 @@ DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting o
 class Engine:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self.calls: set[Call] = set()
+        self.calls: set[ActiveCall] = set()
         self._running = Tasks()
 
-    def answer(self, line: Line, party: Party, clock: Clock | None = None) -> Call:
-        call = Call(self.parts, line, party, clock or asyncio.get_running_loop())
+    def answer(self, line: Line, party: Party, clock: Clock | None = None) -> ActiveCall:
+        call = ActiveCall(self.parts, line, party, clock or asyncio.get_running_loop())
         self.calls.add(call)
         self._running.start(call.run()).add_done_callback(lambda _: self.calls.discard(call))
         return call

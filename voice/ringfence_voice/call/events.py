@@ -1,27 +1,16 @@
 """What the floor is told (facts), and what it asks for (verbs)."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from ringfence import Input
 from ringfence.api.actions import EnterPrivately, Expect, HangUp, Transfer
 
-# Assent is "yes", "okay" or a murmur, which may only mean "go on". Sound is lost if the recognizer fails.
-Sound = Literal["words", "assent", "unclear", "noise", "lost"]
+from ..listening.events import SpeechEnded as SpeechEnded
 
 
 @dataclass(frozen=True)
 class SpeechStarted:
     reply_left: float = 0.0  # seconds that the agent still had to say
-
-
-@dataclass(frozen=True)
-class SpeechEnded:
-    sound: Sound
-    text: str = ""
-    input: Input = Input("spoken")
-    silence: float = 0.0  # seconds waited since the last speech
-    cut_off: bool = False  # by the cap on a turn's length
 
 
 @dataclass(frozen=True)
@@ -82,12 +71,12 @@ Event = (
 
 
 @dataclass(frozen=True)
-class Pause:
+class PauseSpeech:
     pass
 
 
 @dataclass(frozen=True)
-class Resume:
+class ResumeSpeech:
     pass
 
 
@@ -125,4 +114,4 @@ class End:
     transfer_to: str | None = None
 
 
-Command = Pause | Resume | Interrupt | Answer | AnswerPrivately | SayPhrase | End
+Command = PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | SayPhrase | End

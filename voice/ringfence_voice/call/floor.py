@@ -85,7 +85,7 @@ class Floor:
     def handle(self, event: e.Event, now: float) -> list[e.Command]:
         if self.ended and not (isinstance(event, e.TransferFailed) and self._closing and self._closing.transfer_to):
             return []
-        commands = [command for command in self._react(event, now) if not (self._held and command == e.Resume())]
+        commands = [command for command in self._react(event, now) if not (self._held and command == e.ResumeSpeech())]
         self.speaking = self.speaking or any(isinstance(command, e.SayPhrase) for command in commands)
         if not (self.thinking or self.speaking):
             if self._closing:
@@ -101,10 +101,10 @@ class Floor:
                 pass
             case e.SpeechStarted():
                 self._caller, self._continues = event, self._is_continuation(event, now)
-                return [e.Pause()]
+                return [e.PauseSpeech()]
             case e.SpeechEnded() if self._caller:
                 began, self._caller = self._caller, None
-                return [*self._hear(event, began, now), e.Resume()]
+                return [*self._hear(event, began, now), e.ResumeSpeech()]
             case e.KeyPressed(key):
                 return self._press(key, now)
             case e.Typed(text):
@@ -123,7 +123,7 @@ class Floor:
                 return self._time_passed(now)
             case e.Held(on) if on != self._held and not self._closing:
                 self._held, self._idle_at = on, now + self._pacing.idle_after
-                return [e.Pause()] if on else [] if self._caller else [e.Resume()]
+                return [e.PauseSpeech()] if on else [] if self._caller else [e.ResumeSpeech()]
             case e.Dismissed() if not self._closing:
                 return self._cut_short("server stopped")
             case e.TransferFailed() if self.ended:
@@ -246,4 +246,4 @@ class Floor:
         self._waiting.clear()
         if abandon:
             self.thinking, self._limit_at = False, NEVER
-        return [e.Resume()]
+        return [e.ResumeSpeech()]

@@ -5,8 +5,8 @@ import logging
 import time
 from collections.abc import Callable
 
-from ringfence import Agent
-from ringfence.common.errors import Failure
+from ringfence.api.agent import AgentConfig
+from ringfence.common.failure import Failure
 from ringfence.turns.session import Session
 
 from ..language.sentences import Sentences, sentences_in
@@ -22,7 +22,7 @@ class Responder:
     def __init__(
         self,
         spoken: SpokenTurn,
-        agent: Agent,
+        agent: AgentConfig,
         session: Session,
         *,
         say: Callable[[list[Sentence]], None],
@@ -62,7 +62,7 @@ class Responder:
             else:
                 await self._session.run_private(turn, command.handler, command.digits)
         except Exception as error:  # a fault of our own must not leave the caller in silence
-            log.error("a turn broke down: %s", Failure.of(error).describe([turn.transcript]))
+            log.error("a turn broke down: %s", Failure.of(error).describe())
             turn.fail(self._agent.phrases.apology)
 
     def _stream(self, text: str) -> None:

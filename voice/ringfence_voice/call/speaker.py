@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Protocol
 
-from ringfence.common.errors import Failure
+from ringfence.common.failure import Failure
 from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import seconds_in, size_of
@@ -164,7 +164,7 @@ class Speaker:
         try:
             piece = None if sentence.is_apology else await anext(self._pieces, None)
         except Exception as error:
-            log.error("the voice failed: %s", Failure.of(error).describe([sentence.text]))
+            log.error("the voice failed: %s", Failure.of(error).describe())
             piece, succeeded = None, False
         self._task = None
         if sentence not in self._queue:

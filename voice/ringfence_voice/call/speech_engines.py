@@ -8,7 +8,8 @@ from ringfence.loading.importing import load_object
 
 from ..common.downloads import ModelUnavailable
 from ..settings import SpeechSettings
-from ..stt.protocol import Recognizer, Synthesizer
+from ..stt.protocol import Recognizer
+from ..tts.protocol import Synthesizer
 
 log = logging.getLogger("ringfence")
 VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
@@ -48,4 +49,4 @@ def load_synthesizer(settings: SpeechSettings, language: str) -> Synthesizer:
 def _plug_in(option: str, reference: str, protocol: type, built_in: str) -> Any:
     if ":" not in reference:
         raise RingfenceError(f"{option} must be one of {built_in}, or file.py:name for your own; not {reference!r}.")
-    return load_object(reference, protocol)
+    return load_object(reference, protocol, protocol.__name__)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ringfence import RingfenceError
+from ringfence.common.failure import without_error_messages
 
 from .options import load_environment
 from .parser import LOG_LEVELS, build_parser
@@ -30,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if args.log_level.lower() not in LOG_LEVELS:
             raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {args.log_level!r}.")
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+        logging.getLogger().handlers[0].addFilter(without_error_messages)
         logging.getLogger("ringfence").setLevel(args.log_level.upper())
         import uvloop
 

@@ -12,7 +12,7 @@ from ..settings import SpeechSettings
 from ..testing import audit_reports
 from ..testing.audit import Audit
 from ..testing.callers import BUILT_IN, check_exists
-from ..testing.simulator import Studio
+from ..testing.simulator import Simulator
 from . import finish_loading
 from .options import read_settings
 
@@ -26,8 +26,8 @@ async def run(args: argparse.Namespace) -> int:
             raise RingfenceError(f"Cannot write {report}: it needs a file's name in a folder that exists.")
     if args.log_level.lower() != "debug":
         logging.getLogger("ringfence").addFilter(lambda record: record.levelno != logging.ERROR)  # they are ours
-    with Studio(read_settings(args, SpeechSettings)) as studio:
-        audit = Audit(studio, args.agent, *recordings)
+    with Simulator(read_settings(args, SpeechSettings)) as simulator:
+        audit = Audit(simulator, args.agent, *recordings)
         cases = audit.cases()
         finish_loading()
         with tqdm(

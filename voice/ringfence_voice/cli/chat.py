@@ -3,12 +3,14 @@
 import argparse
 import asyncio
 import contextlib
+import os
 import sys
 import threading
 from collections.abc import AsyncIterator
 from typing import TextIO
 
 from ringfence import RingfenceError
+from ringfence.common.failure import SHOW_MESSAGES
 from ringfence.runtime.runtime import Runtime
 from ringfence.runtime.text import stream, text_party, text_turn
 from ringfence.turns.session import Session
@@ -18,6 +20,7 @@ from .live_store import existing_store_url
 
 
 async def run(args: argparse.Namespace) -> int:
+    os.environ[SHOW_MESSAGES] = "true"  # the only words here are the developer's own
     try:
         party = text_party(args.user_id, args.channel, "")
     except ValueError as error:
@@ -25,7 +28,7 @@ async def run(args: argparse.Namespace) -> int:
     async with contextlib.aclosing(Runtime.load(args.agent, existing_store_url(args), sandbox=True)) as runtime:
         await runtime.start()
         finish_loading()
-        running = ", ".join(map(str, runtime.rollout.lineup.active)) or "no processors"
+        running = ", ".join(map(str, runtime.rollout.chain.active)) or "no processors"
         print(f"A sandbox of {runtime.agent.name!r}, with {running}. Ctrl-D ends it.", file=sys.stderr)
         session, status = runtime.session(args.channel, party), 0
         async for line in _lines(args.message):

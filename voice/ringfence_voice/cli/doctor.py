@@ -75,7 +75,7 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
         runtime = None
         with report.check("agent") as found:
             loaded = await held.enter_async_context(aclosing(Runtime.load(args.agent, store_url(args))))
-            await loaded.spawner.ready()
+            await loaded.fork_server.ready()
             runtime = loaded
             found.append(f"{runtime.agent.name!r} loads")
         if runtime is None:
@@ -89,10 +89,10 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
             found.append(f"{without_password(store_url(args))} {'was created' if is_new else 'can be written'}")
             await runtime.rollout.refresh()
         with report.check("processors") as found:
-            for member in runtime.rollout.lineup.active:
-                if problem := await runtime.rollout.spawner_for(member.snapshot).loading():
-                    raise RingfenceError(f"{member} will not load. Deploy another version, or mend this:\n{problem}")
-            found.append(", ".join(map(str, runtime.rollout.lineup.active)) or "none")
+            for processor in runtime.rollout.chain.active:
+                if problem := await runtime.rollout.fork_server_for(processor.snapshot).loading():
+                    raise RingfenceError(f"{processor} will not load. Deploy another version, or mend this:\n{problem}")
+            found.append(", ".join(map(str, runtime.rollout.chain.active)) or "none")
         if isinstance(model := runtime.agent.model, OpenAIModel):
             with report.check("model") as found:
                 await _check_model(model, runtime.agent.model_timeout)

@@ -10,7 +10,7 @@ from ringfence import RingfenceError
 from ringfence.loading.importing import load_agent
 from ringfence.store import Store
 from ringfence.store.location import locate_store, without_password
-from ringfence.versions.processor_chain import Member, declared
+from ringfence.versions.processor_chain import ProcessorInfo, declared
 
 if TYPE_CHECKING:
     from ringfence.store.tables import Tables
@@ -26,7 +26,7 @@ def existing_store_url(args: argparse.Namespace) -> str | None:
 
 
 @contextmanager
-def live_store(args: argparse.Namespace, create: bool = False) -> Iterator[tuple["Tables", list[Member]]]:
+def live_store(args: argparse.Namespace, create: bool = False) -> Iterator[tuple["Tables", list[ProcessorInfo]]]:
     """With the processors as they are written. Unless told to `create` one, a missing store reads as empty."""
     url = store_url(args) if create else existing_store_url(args)
     try:
@@ -46,8 +46,8 @@ def where(args: argparse.Namespace) -> str:
     return without_password(store_url(args))
 
 
-def find(members: list[Member], kind: str, name: str) -> Member:
-    known = {member.name: member for member in members if member.kind == kind}
+def find(processors: list[ProcessorInfo], kind: str, name: str) -> ProcessorInfo:
+    known = {processor.name: processor for processor in processors if processor.kind == kind}
     if name not in known:
         raise RingfenceError(f"There is no {kind} named {name!r}. There are: {', '.join(known) or 'none'}.")
     return known[name]

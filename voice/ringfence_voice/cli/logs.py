@@ -31,7 +31,7 @@ async def run(args: argparse.Namespace) -> int:
         floors = deque([tables.turns.last_step()], LOOK_BACK)
         steps = tables.turns.steps(args.limit, **wanted)
         if not steps and args.name and str(args.type).endswith("processor"):
-            find(written + [member for member, _ in tables.versions.pushed(args.type)], args.type, args.name)
+            find(written + [processor for processor, _ in tables.versions.pushed(args.type)], args.type, args.name)
         if not (steps or args.follow):
             print(f"Nothing like that has been logged in {where(args)}.", file=sys.stderr)
         finish_loading()

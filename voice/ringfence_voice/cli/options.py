@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ringfence import RingfenceError
+from ringfence.common.failure import SHOW_MESSAGES
 
 from ..settings import GROUPS
 
 T = TypeVar("T")
-OTHER_VARIABLES = ("RINGFENCE_AGENT", "RINGFENCE_CACHE", "RINGFENCE_LOG_LEVEL")
+OTHER_VARIABLES = ("RINGFENCE_AGENT", "RINGFENCE_CACHE", "RINGFENCE_LOG_LEVEL", SHOW_MESSAGES)
 
 
 def load_environment() -> None:

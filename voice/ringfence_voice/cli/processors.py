@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ringfence import RingfenceError
-from ringfence.versions.processor_chain import Lineup, Member, compose
+from ringfence.versions.processor_chain import ProcessorChain, ProcessorInfo, compose
 
 from .live_store import find, live_store, where
 
@@ -18,18 +18,18 @@ async def run(args: argparse.Namespace) -> int:
     with live_store(args, create=not reads) as (tables, written):
         versions, pushed = tables.versions, tables.versions.pushed(args.kind)
         if args.name:
-            find(written + [member for member, _ in pushed], args.kind, args.name)
+            find(written + [processor for processor, _ in pushed], args.kind, args.name)
         if args.action == "undeploy":
             versions.undeploy(args.kind, args.name)
         elif not reads:
             versions.set_active(args.kind, args.name, args.action == "activate")
-        lineup = compose(written, versions.deployed())
+        chain = compose(written, versions.deployed())
     if args.action == "versions":
-        rows = [_version(member, at, lineup) for member, at in pushed]
+        rows = [_version(processor, at, chain) for processor, at in pushed]
     else:
-        members = [*lineup.active, *lineup.deactivated, *(member for member, _ in reversed(pushed))]
-        first = {member.name: member for member in reversed(members) if member.kind == args.kind}
-        rows = [_standing(member, lineup) for member in members if first.get(member.name) is member]
+        processors = [*chain.active, *chain.deactivated, *(processor for processor, _ in reversed(pushed))]
+        first = {processor.name: processor for processor in reversed(processors) if processor.kind == args.kind}
+        rows = [_standing(processor, chain) for processor in processors if first.get(processor.name) is processor]
     rows = [row for row in rows if args.name in (None, row["name"])]
     if args.json:
         args.output.writelines(json.dumps(row) + "\n" for row in rows)
@@ -39,16 +39,18 @@ async def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _standing(member: Member, lineup: Lineup) -> dict[str, Any]:
-    status = "active" if member in lineup.active else "deactivated" if member in lineup.deactivated else "not deployed"
-    named = {"name": member.name, "status": status, "version": member.version}
-    return named | {"priority": member.priority, "description": member.description}
+def _standing(processor: ProcessorInfo, chain: ProcessorChain) -> dict[str, Any]:
+    status = (
+        "active" if processor in chain.active else "deactivated" if processor in chain.deactivated else "not deployed"
+    )
+    named = {"name": processor.name, "status": status, "version": processor.version}
+    return named | {"priority": processor.priority, "description": processor.description}
 
 
-def _version(member: Member, at: float, lineup: Lineup) -> dict[str, Any]:
+def _version(processor: ProcessorInfo, at: float, chain: ProcessorChain) -> dict[str, Any]:
     when = datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
-    deployed = member in lineup.active + lineup.deactivated
-    return {"name": member.name, "version": member.version, "deployed": deployed, "pushed": when}
+    deployed = processor in chain.active + chain.deactivated
+    return {"name": processor.name, "version": processor.version, "deployed": deployed, "pushed": when}
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

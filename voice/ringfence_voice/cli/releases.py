@@ -7,11 +7,11 @@ from contextlib import ExitStack, aclosing, closing
 
 from ringfence import RingfenceError
 from ringfence.loading.importing import load_agent
-from ringfence.runtime.rollout import spawner_of
+from ringfence.runtime.rollout import fork_server_of
 from ringfence.store import Store
-from ringfence.versions.processor_chain import Member, compose, declared
+from ringfence.versions.processor_chain import ProcessorInfo, compose, declared
 from ringfence.versions.snapshot import take_snapshot
-from ringfence.workers.fork_server import Spawner
+from ringfence.workers.fork_server import ForkServer
 
 from .live_store import find, live_store, store_url, where
 
@@ -22,13 +22,15 @@ async def push(args: argparse.Namespace) -> int:
     if args.set_version == LATEST or not re.fullmatch(r"\w[\w.+-]{0,63}", args.set_version):
         raise RingfenceError("A version is named with up to 64 letters, digits and ._+- (such as 1.0.0), not latest.")
     agent = load_agent(args.agent)
-    member, snapshot = find(declared(agent), args.kind, args.name), take_snapshot(args.agent, args.include)
+    processor, snapshot = find(declared(agent), args.kind, args.name), take_snapshot(args.agent, args.include)
     with ExitStack() as cleanup:
-        async with aclosing(spawner_of(snapshot, cleanup)) as spawner:
-            spawner.launch()
+        async with aclosing(fork_server_of(snapshot, cleanup)) as fork_server:
+            fork_server.launch()
             tables = cleanup.enter_context(closing(Store(store_url(args), agent.name))).open()
-            await _check_loads(spawner, member, "Nothing was pushed. If it reads a file beside it, add --include FILE.")
-        tables.versions.push(member, args.set_version, snapshot)
+            await _check_loads(
+                fork_server, processor, "Nothing was pushed. If it reads a file beside it, add --include FILE."
+            )
+        tables.versions.push(processor, args.set_version, snapshot)
     names = snapshot.files
     files = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
     print(f"Pushed {args.name} {args.set_version} ({files}) to {where(args)}.", file=args.output)
@@ -37,30 +39,30 @@ async def push(args: argparse.Namespace) -> int:
 
 async def deploy(args: argparse.Namespace) -> int:
     with live_store(args) as (tables, written), ExitStack() as cleanup:
-        pushed = [member for member, _ in tables.versions.pushed(args.kind)]
+        pushed = [processor for processor, _ in tables.versions.pushed(args.kind)]
         find(written + pushed, args.kind, args.name)
-        versions = {member.version: member for member in pushed if member.name == args.name}
+        versions = {processor.version: processor for processor in pushed if processor.name == args.name}
         if not versions:
             raise RingfenceError(f"{args.name} has no versions in {where(args)}. Push one first.")
-        member = list(versions.values())[-1] if args.set_version == LATEST else versions.get(args.set_version)
-        if member is None:
+        processor = list(versions.values())[-1] if args.set_version == LATEST else versions.get(args.set_version)
+        if processor is None:
             raise RingfenceError(
                 f"{args.name} has no version {args.set_version}. It has: {', '.join(map(str, versions))}."
             )
-        async with aclosing(spawner_of(tables.versions.snapshot(str(member.snapshot)), cleanup)) as spawner:
-            await _check_loads(spawner, member, "Nothing was deployed.")
+        async with aclosing(fork_server_of(tables.versions.snapshot(str(processor.snapshot)), cleanup)) as fork_server:
+            await _check_loads(fork_server, processor, "Nothing was deployed.")
         if not args.force and sys.stdin.isatty():
-            print(f"Make {member} live? [y/N] ", end="", file=sys.stderr, flush=True)
+            print(f"Make {processor} live? [y/N] ", end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise RingfenceError("Nothing was deployed.")
-        tables.versions.deploy(member)
-        off = member in compose(written, tables.versions.deployed()).deactivated
+        tables.versions.deploy(processor)
+        off = processor in compose(written, tables.versions.deployed()).deactivated
     note = f" It is deactivated, so it will not run until `ringfence {args.kind}s activate`." if off else ""
-    print(f"Deployed {member.name} {member.version} in {where(args)}.{note}", file=args.output)
+    print(f"Deployed {processor.name} {processor.version} in {where(args)}.{note}", file=args.output)
     return 0
 
 
-async def _check_loads(spawner: Spawner, member: Member, outcome: str) -> None:
-    problem = await spawner.loading()
-    if problem or [member.kind, member.name] not in spawner.processors:
-        raise RingfenceError(f"{member.name} will not load. {problem or 'Its agent no longer lists it.'}\n{outcome}")
+async def _check_loads(fork_server: ForkServer, processor: ProcessorInfo, outcome: str) -> None:
+    problem = await fork_server.loading()
+    if problem or [processor.kind, processor.name] not in fork_server.processors:
+        raise RingfenceError(f"{processor.name} will not load. {problem or 'Its agent no longer lists it.'}\n{outcome}")

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from ..server.handover import Assignment
 from ..server.listeners import Listeners, listen
-from ..server.load_table import Board
+from ..server.load_table import LoadTable
 from ..server.logs import server_log
 from ..settings import ServerSettings, SpeechSettings
 from . import finish_loading
@@ -67,7 +67,7 @@ async def _serve(
 
             runtime = engine.parts.runtime
             runtime.observers.append(stack.enter_context(tracing(settings.otlp_url, runtime.agent.name)))
-        server = Server(engine, settings, listeners, assignment.board if assignment else Board(), args.is_demo)
+        server = Server(engine, settings, listeners, assignment.load_table if assignment else LoadTable(), args.is_demo)
         stop = _Stop(server.drain)
         if assignment:
             stack.enter_context(assignment.feeding(server, stop.now))

@@ -2,36 +2,38 @@
 
 import argparse
 import json
+import os
 import sys
 from contextlib import aclosing
 from typing import Any
 
 from ringfence import RingfenceError
 from ringfence.api.party import Party
-from ringfence.common.errors import Failure
+from ringfence.common.failure import SHOW_MESSAGES, Failure
 from ringfence.runtime.runtime import Runtime
 from ringfence.runtime.text import text_turn
-from ringfence.turns.processing import run_member
+from ringfence.turns.processing import run_processor
 from ringfence.versions.processor_chain import PRE, declared
 
 from .live_store import find
 
 
 async def run(args: argparse.Namespace) -> int:
+    os.environ[SHOW_MESSAGES] = "true"  # the only words here are the developer's own
     given = _read_input(args.input, args.kind)
     try:
         turn = text_turn(given["message"])
     except (ValueError, TypeError) as error:
         raise RingfenceError(f"--input: {error}.") from None
     async with aclosing(Runtime.load(args.agent)) as runtime:
-        member = find(declared(runtime.agent), args.kind, args.name)
-        await runtime.spawner.ready()
+        processor = find(declared(runtime.agent), args.kind, args.name)
+        await runtime.fork_server.ready()
         jobs = runtime.session(given.get("channel", "web"), Party(user_id="sandbox")).jobs
         more = {"input": vars(turn.input)} if args.kind == PRE else {"response": given["response"]}
-        result = await run_member(runtime.agent, member, jobs, [], turn.messages, **more)
-        await jobs.crew.close()
+        result = await run_processor(runtime.agent, processor, jobs, turn.messages, **more)
+        await jobs.pool.close()
     if isinstance(result, Failure):
-        raise RingfenceError(f"{args.name} crashed: {str(result).splitlines()[0]}.")  # the log has its traceback
+        raise RingfenceError(f"{args.name} crashed: {result}.")  # the log has its traceback
     shown = result if args.kind == PRE else {"modifiedResponse": result}
     print(json.dumps({key: value for key, value in shown.items() if value is not None}, indent=2), file=args.output)
     return 0

@@ -15,10 +15,10 @@ from ringfence.api.actions import Expect
 from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import FRAME_S, size_of, to_pcm, to_samples
-from ..call.events import SpeechEnded
 from ..stt.protocol import Recognizer
 from .activity import VoiceActivity
 from .echo import Verdict
+from .events import SpeechEnded
 from .transcriber import Reading, Transcriber
 
 T = TypeVar("T")
@@ -188,7 +188,9 @@ class Listener:
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
-        if cut_off or (silence >= max(reading.patience, self._pacing.min_pause) - 1e-6 and not self._loud_frames):
+        if cut_off or (
+            silence >= max(reading.endpointing_delay, self._pacing.min_pause) - 1e-6 and not self._loud_frames
+        ):
             self._utterance = None
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)

@@ -9,13 +9,13 @@ from ringfence import Input
 from ringfence.api.actions import Expect
 
 from ..audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
-from ..call.events import Sound
 from ..language.english.numbers import with_figures
 from ..language.english.words import NOISE_WORDS, PLAIN_ANSWERS
 from ..stt.protocol import Recognition, Recognizer
 from .denoise import Denoiser
 from .endpointing.prosody import Contour, contour_of
-from .endpointing.rules import DOUBTFUL_S, Pause, classify, may_end_quickly, patience
+from .endpointing.rules import DOUBTFUL_S, Pause, classify, endpointing_delay, may_end_quickly
+from .events import Sound
 
 log = logging.getLogger("ringfence")
 PROSODY_S = 4.0
@@ -26,7 +26,7 @@ class Reading:
     sound: Sound
     text: str
     input: Input
-    patience: float
+    endpointing_delay: float
 
 
 class Transcriber:
@@ -91,7 +91,7 @@ class Transcriber:
                     text = str(plain)
                 pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
                 source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
-                return Reading(classify(pause), text, source, patience(pause))
+                return Reading(classify(pause), text, source, endpointing_delay(pause))
         return Reading("lost", "", Input("spoken"), DOUBTFUL_S)
 
     def abandon(self) -> Callable[[], None]:

@@ -11,7 +11,7 @@ from typing import Literal
 from ..settings import ServerSettings
 from ..settings.fields import is_loopback
 from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
-from .load_table import Board, Row
+from .load_table import LoadTable, Row
 
 log = logging.getLogger("ringfence")
 PROMISE_S = 5.0
@@ -28,10 +28,10 @@ class Busy(Exception):
 
 
 @dataclass(eq=False)
-class Seat:
+class CallSlot:
     transport: str
     address: str | None
-    _leave: Callable[["Seat"], None]
+    _leave: Callable[["CallSlot"], None]
     since: float = field(default_factory=time.monotonic)
 
     def release(self, *_: object) -> None:
@@ -39,12 +39,12 @@ class Seat:
 
 
 class Admission:
-    def __init__(self, settings: ServerSettings, capacity: Capacity, board: Board) -> None:
+    def __init__(self, settings: ServerSettings, capacity: Capacity, load_table: LoadTable) -> None:
         self.draining = False
         self.streams_starting = 0  # let in, and so to be served even if we begin to drain
         self.on_refusal: Callable[[str, Reason], None] = lambda transport, reason: None
-        self.seats: set[Seat] = set()
-        self._settings, self._capacity, self._board = settings, capacity, board
+        self.slots: set[CallSlot] = set()
+        self._settings, self._capacity, self._load_table = settings, capacity, load_table
         self._promises: dict[str, float] = {}
         self._kept_for_others: deque[float] = deque()
         self._logged_at = 0.0
@@ -55,12 +55,12 @@ class Admission:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.seats or self.streams_starting or self.awaits_streams)
+        return not (self.slots or self.streams_starting or self.awaits_streams)
 
     @property
     def limit(self) -> int:
         """For all workers, before anything has been measured."""
-        return self._settings.max_calls or self._capacity.expected * self._board.workers
+        return self._settings.max_calls or self._capacity.expected * self._load_table.workers
 
     def promise(self, transport: str, call_id: str, address: str | None = None) -> None:
         """Hold a place for a carrier's stream, which may come to any worker. Raises Busy."""
@@ -69,22 +69,22 @@ class Admission:
         self._promises[call_id] = time.monotonic()
         self._post()
 
-    def take(self, transport: str, address: str | None = None, promise: str | None = None) -> Seat:
+    def take(self, transport: str, address: str | None = None, promise: str | None = None) -> CallSlot:
         """Raises Busy."""
         promised = promise is not None and self.awaits_streams
         if promise is not None and self._promises.pop(promise, None) is None and promised:
             self._kept_for_others.append(time.monotonic())
         self._check(transport, address, promised, here=True, is_new=promise is None)
-        self.seats.add(seat := Seat(transport, address, self._leave))
+        self.slots.add(slot := CallSlot(transport, address, self._leave))
         self._post()
-        return seat
+        return slot
 
     def would_take_stream(self) -> bool:
         return self.awaits_streams or not (self.draining or self._refusal("", None, promised=False, here=True))
 
-    def _leave(self, seat: Seat) -> None:
-        if seat in self.seats:
-            self.seats.remove(seat)
+    def _leave(self, slot: CallSlot) -> None:
+        if slot in self.slots:
+            self.slots.remove(slot)
             self._post()
 
     def _check(self, transport: str, address: str | None, promised: bool, here: bool, is_new: bool = True) -> None:
@@ -93,13 +93,13 @@ class Admission:
             self.on_refusal(transport, reason)
             if (now := time.monotonic()) - self._logged_at > 10:
                 self._logged_at = now
-                log.warning("refusing a %s call (%s), with %d under way", transport, reason, len(self.seats))
+                log.warning("refusing a %s call (%s), with %d under way", transport, reason, len(self.slots))
             raise Busy(reason)
 
     def _refusal(self, transport: str, address: str | None, promised: bool, here: bool) -> Reason | None:
         from_afar = transport == "webrtc" and not is_loopback(address or "")
         most = self._settings.max_calls_per_address or (BROWSER_CALLS_PER_ADDRESS if from_afar else None)
-        if address and most and sum(seat.address == address for seat in self.seats) >= most:
+        if address and most and sum(slot.address == address for slot in self.slots) >= most:
             return "address"
         rows, weight = self._post(), WEIGHTS.get(transport, 1)
         waiting = 0 if promised else self._promised(rows)
@@ -108,7 +108,7 @@ class Admission:
         elif promised:
             fits = True
         else:
-            own = rows[self._board.index].room + IMBALANCE
+            own = rows[self._load_table.index].room + IMBALANCE
             fits = sum(row.room for row in rows) - waiting >= min(weight, self.limit) and (own >= weight or not here)
         return None if fits else "full"
 
@@ -122,11 +122,11 @@ class Admission:
             del self._promises[oldest]
         while self._kept_for_others and self._kept_for_others[0] < now - PROMISE_S:
             self._kept_for_others.popleft()
-        weights = [(WEIGHTS.get(seat.transport, 1), now - seat.since < SETTLED_AFTER_S) for seat in self.seats]
+        weights = [(WEIGHTS.get(slot.transport, 1), now - slot.since < SETTLED_AFTER_S) for slot in self.slots]
         load = sum(weight for weight, _ in weights)
         room = self._capacity.calls(load, sum(weight for weight, young in weights if young)) - load
-        self._board.post(Row(len(self.seats), room, len(self._promises) - len(self._kept_for_others), now))
-        return self._board.rows()
+        self._load_table.post(Row(len(self.slots), room, len(self._promises) - len(self._kept_for_others), now))
+        return self._load_table.rows()
 
     async def keep_watch(self) -> None:
         while True:

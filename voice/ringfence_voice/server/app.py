@@ -65,7 +65,7 @@ def create_app(site: Site) -> FastAPI:
     @app.get("/metrics")
     async def metrics(request: Request) -> Response:
         site.access.require_key(request)
-        site.metrics.expect(site.runtime.rollout.lineup)
+        site.metrics.expect(site.runtime.rollout.chain)
         return Response(await asyncio.to_thread(site.metrics.render), media_type="text/plain; version=0.0.4")
 
     @app.get("/", include_in_schema=False)

@@ -10,13 +10,13 @@ from .site import Site
 
 def banner(site: Site, ports: dict[str, int]) -> str:
     runtime, settings, parts = site.runtime, site.settings, site.engine.parts
-    lineup, host = runtime.rollout.lineup, settings.phone_host or settings.host
+    chain, host = runtime.rollout.chain, settings.phone_host or settings.host
     peers = ", ".join(map(str, settings.allow_peers)) or "loopback"
     limit = f"{'at most' if settings.max_calls else 'about'} {site.admission.limit} at once"
     facts = {
-        "Preprocessors": ", ".join(map(str, lineup.of_kind(PRE))) or "none",
-        "Postprocessors": ", ".join(map(str, lineup.of_kind(POST))) or "none",
-        "Deactivated": ", ".join(f"{each.kind} {each}" for each in lineup.deactivated) or "none",
+        "Preprocessors": ", ".join(map(str, chain.of_kind(PRE))) or "none",
+        "Postprocessors": ", ".join(map(str, chain.of_kind(POST))) or "none",
+        "Deactivated": ", ".join(f"{each.kind} {each}" for each in chain.deactivated) or "none",
         "Store": without_password(str(runtime.store.url)),
         "Recognizer": type(parts.recognizer).__name__,
         "Calls": limit + (f", on {settings.workers} workers" if settings.workers > 1 else ""),

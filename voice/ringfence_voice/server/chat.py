@@ -9,8 +9,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from ringfence import Reply
 from ringfence.api.party import Party
-from ringfence.runtime.text import MAX_MESSAGE_BYTES, Reply, TooLarge, conversation, stream, text_party, text_turn
+from ringfence.runtime.text import MAX_MESSAGE_BYTES, TooLarge, conversation, reply_of, stream, text_party, text_turn
 from ringfence.turns.turn import Turn
 
 from .admission import Busy
@@ -58,7 +59,7 @@ def chat_routes(site: Site) -> APIRouter:
         """Take one turn, and answer when the whole reply has passed the postprocessors."""
         party, channel, turn = await admit(request)
         async with conversation(runtime, party, channel) as session:
-            return Response(json.dumps(vars(Reply.of(await session.run(turn)))), media_type="application/json")
+            return Response(json.dumps(vars(reply_of(await session.run(turn)))), media_type="application/json")
 
     events: dict[int | str, dict[str, Any]] = {200: {"description": EVENTS, "content": {"text/event-stream": {}}}}
 

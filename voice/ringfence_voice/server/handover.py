@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from .listeners import MAX_DATAGRAM, Door, Listeners
-from .load_table import Board
+from .load_table import LoadTable
 
 VARIABLE = "_RINGFENCE_WORKER"
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -27,23 +27,23 @@ class Assignment:
     """What a worker is told when it starts."""
 
     link: socket.socket
-    board: Board
+    load_table: LoadTable
     listeners: Listeners
 
     @staticmethod
-    def describe(link: int, board: int, workers: int, index: int, listeners: Listeners) -> dict[str, str]:
+    def describe(link: int, load_table: int, workers: int, index: int, listeners: Listeners) -> dict[str, str]:
         udp = listeners.sip_udp and listeners.sip_udp.fileno()
-        return {VARIABLE: json.dumps([link, board, workers, index, listeners.ports, udp])}
+        return {VARIABLE: json.dumps([link, load_table, workers, index, listeners.ports, udp])}
 
     @classmethod
     def of_this_process(cls) -> Self | None:
         if not (described := os.environ.pop(VARIABLE, None)):
             return None
-        link, board, workers, index, ports, udp = json.loads(described)
+        link, load_table, workers, index, ports, udp = json.loads(described)
         sip_udp = None if udp is None else socket.socket(fileno=udp)
-        for descriptor in filter(None, (link, board, udp)):
+        for descriptor in filter(None, (link, load_table, udp)):
             os.set_inheritable(descriptor, False)
-        return cls(socket.socket(fileno=link), Board(workers, index, board), Listeners(ports, {}, sip_udp))
+        return cls(socket.socket(fileno=link), LoadTable(workers, index, load_table), Listeners(ports, {}, sip_udp))
 
     @contextlib.contextmanager
     def feeding(self, door: Door, on_orphaned: Callable[[], None]) -> Iterator[None]:

@@ -15,7 +15,7 @@ class Row(NamedTuple):
     alive_at: float = 0  # on the monotonic clock, which processes share
 
 
-class Board:
+class LoadTable:
     def __init__(self, workers: int = 1, index: int = 0, descriptor: int = -1) -> None:
         self.workers, self.index = workers, index
         if descriptor >= 0:

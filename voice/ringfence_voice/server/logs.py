@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from logging.handlers import QueueHandler
 
+from ringfence.common.failure import without_error_messages
 from ringfence.turns.turn import turn_being_run
 
 MAX_UNWRITTEN = 10_000
@@ -35,6 +36,7 @@ class _Dropping(QueueHandler):
 def server_log(log_format: str) -> Iterator[None]:
     root, records = logging.getLogger(), queue.Queue[logging.LogRecord | None](MAX_UNWRITTEN)
     direct, queued = root.handlers[0], _Dropping(records)
+    queued.addFilter(without_error_messages)
     queued.setFormatter(JsonFormatter() if log_format == "json" else direct.formatter)
 
     def write() -> None:

@@ -9,9 +9,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from ringfence.api.call import VOICE
 from ringfence.api.party import Party
 from ringfence.turns.turn import CAUSES, Turn
-from ringfence.versions.processor_chain import PRE, Lineup
+from ringfence.versions.processor_chain import PRE, ProcessorChain
 
-from ..call.active_call import Call
+from ..call.active_call import ActiveCall
 from ..call.line import Notice
 from .handover import SHARED_FOLDER
 
@@ -31,12 +31,14 @@ class Metrics:
         self._closed = Counter("fail_closed", "Turns that got the apology.", ["cause", "processor"], **ours)
         self._failures = Counter("step_failures", "Failures, skipped ones too.", ["kind", "name", "channel"], **ours)
 
-    def expect(self, lineup: Lineup) -> None:
+    def expect(self, chain: ProcessorChain) -> None:
         """A series must exist at zero for `increase` to see its first rise."""
-        for member in lineup.active:
-            self._closed.labels("failedPreprocessor" if member.kind == PRE else "failedPostprocessor", member.name)
+        for processor in chain.active:
+            self._closed.labels(
+                "failedPreprocessor" if processor.kind == PRE else "failedPostprocessor", processor.name
+            )
 
-    def follow(self, call: Call, transport: str) -> None:
+    def follow(self, call: ActiveCall, transport: str) -> None:
         self._calls.labels(transport).inc()
         self._live.inc()
         call.finished.add_done_callback(lambda _: self._live.dec())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ringfence.common.tasks import Tasks, wait_until
 
-from ..audio.frame_clock import Metronome
+from ..audio.frame_clock import FrameClock
 from ..call.engine import Engine
 from ..settings import ServerSettings
 from ..transports.audiosocket.transport import AudioSocket
@@ -21,7 +21,7 @@ from .app import create_app
 from .capacity import Capacity
 from .http import HttpServer
 from .listeners import AUDIOSOCKET, HTTP, SIP, Listeners
-from .load_table import Board
+from .load_table import LoadTable
 from .metrics import Metrics
 from .site import Site
 from .tickets import Tickets
@@ -37,24 +37,24 @@ LAST_REQUESTS_S = 1.0  # a carrier or a dialplan asks what to do once its stream
 
 class Server:
     def __init__(
-        self, engine: Engine, settings: ServerSettings, listeners: Listeners, board: Board, is_demo: bool
+        self, engine: Engine, settings: ServerSettings, listeners: Listeners, load_table: LoadTable, is_demo: bool
     ) -> None:
-        self.site = site = _site(engine, settings, listeners.ports[HTTP], board, is_demo)
+        self.site = site = _site(engine, settings, listeners.ports[HTTP], load_table, is_demo)
         self._connections, self._registering = Tasks(), Tasks()
         self._sip: UserAgent | None = None
-        app, metronome = create_app(site), Metronome()
+        app, frame_clock = create_app(site), FrameClock()
         self._http = HttpServer(app, settings.line_timeout)
         self._takers: dict[str, Callable[[socket.socket], Awaitable[None]]] = {HTTP: self._http.take}
         if settings.twilio_auth_token and settings.twilio_account_sid:
             site.diallers["twilio"] = partial(dial_by_twilio, site)
         if AUDIOSOCKET in listeners.ports:
-            audiosocket = AudioSocket(site, metronome)
+            audiosocket = AudioSocket(site, frame_clock)
             app.include_router(audiosocket.routes())
             self._takers[AUDIOSOCKET] = audiosocket.serve
         if listeners.sip_udp:
             from ..transports.sip import agent  # needs the sip extra
 
-            self._sip = agent.UserAgent(site, listeners.sip_udp, metronome, board.index)
+            self._sip = agent.UserAgent(site, listeners.sip_udp, frame_clock, load_table.index)
             self._takers[SIP] = self._sip.network.serve
             if self._sip.account:
                 site.diallers["sip"] = self._sip.dial
@@ -80,7 +80,7 @@ class Server:
         """Take no new calls, let the others finish until the deadline, and say goodbye to the rest."""
         site, admission = self.site, self.site.admission
         admission.draining, had_calls = True, not admission.is_idle
-        log.info("stopping, once %d call(s) end or %g s pass", len(admission.seats), site.settings.drain_seconds)
+        log.info("stopping, once %d call(s) end or %g s pass", len(admission.slots), site.settings.drain_seconds)
         await self._unregister()
         await wait_until(
             lambda: admission.is_idle and not site.runtime.text_sessions,
@@ -108,12 +108,12 @@ class Server:
         await self.site.tasks.cancel()
 
 
-def _site(engine: Engine, settings: ServerSettings, port: int, board: Board, is_demo: bool) -> Site:
+def _site(engine: Engine, settings: ServerSettings, port: int, load_table: LoadTable, is_demo: bool) -> Site:
     parts, metrics = engine.parts, Metrics()
-    admission = Admission(settings, Capacity(parts.recognizer, parts.voice.synthesizer, board.workers), board)
+    admission = Admission(settings, Capacity(parts.recognizer, parts.voice.synthesizer, load_table.workers), load_table)
     admission.on_refusal = metrics.refused
     parts.runtime.observers.append(metrics.observe)
     parts.watchers.append(metrics.watch)
-    metrics.expect(parts.runtime.rollout.lineup)
+    metrics.expect(parts.runtime.rollout.chain)
     access = Access(settings, Tickets(parts.runtime.store, "call"))
     return Site(engine, settings, settings.local_url(port), access, admission, metrics, is_demo)

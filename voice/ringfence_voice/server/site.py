@@ -8,12 +8,12 @@ from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
-from ..call.active_call import Call
+from ..call.active_call import ActiveCall
 from ..call.engine import Engine
 from ..call.line import Line
 from ..settings import ServerSettings
 from .access import Access
-from .admission import Admission, Seat
+from .admission import Admission, CallSlot
 from .metrics import Metrics
 from .tickets import Tickets
 
@@ -52,8 +52,8 @@ class Site:
     def tickets(self, kind: str) -> Tickets:
         return Tickets(self.runtime.store, kind)
 
-    def answer(self, seat: Seat, line: Line, party: Party) -> Call:
+    def answer(self, slot: CallSlot, line: Line, party: Party) -> ActiveCall:
         call = self.engine.answer(line, party)
-        call.finished.add_done_callback(seat.release)
-        self.metrics.follow(call, seat.transport)
+        call.finished.add_done_callback(slot.release)
+        self.metrics.follow(call, slot.transport)
         return call

@@ -20,13 +20,13 @@ from ringfence.common.tasks import Tasks
 from ..settings import ServerSettings
 from .handover import SHARED_FOLDER, Assignment, hand_over
 from .listeners import Listeners
-from .load_table import Board, Row
+from .load_table import LoadTable, Row
 
 log = logging.getLogger("ringfence")
 PROGRAM = "import sys; from ringfence_voice.cli import main; sys.exit(main())"
 CALL_ID = re.compile(rb"\n(?:call-id|i)[ \t]*:[ \t]*(ringfence-([0-9]{1,3})-)?(\S{1,200})", re.IGNORECASE)
 REMEMBERED_CALLS = 200_000
-UNCOUNTED_S = 0.1  # for which a connection that was handed over may be a call that is not yet on the board
+UNCOUNTED_S = 0.1  # for which a connection that was handed over may be a call that is not yet on the load_table
 STALLED_S, HUNG_S = 2.0, 30.0
 RESTART_AFTER_S = (0.2, 10.0)
 
@@ -50,8 +50,8 @@ class Supervisor:
         self._folder = tempfile.TemporaryDirectory(
             prefix="ringfence-", dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         )
-        self._board_file = tempfile.TemporaryFile(dir=self._folder.name)  # noqa: SIM115
-        self._board = Board(settings.workers, 0, self._board_file.fileno())
+        self._load_table_file = tempfile.TemporaryFile(dir=self._folder.name)  # noqa: SIM115
+        self._load_table = LoadTable(settings.workers, 0, self._load_table_file.fileno())
 
     async def start(self) -> str:
         """Returns the banner. The first starts alone, so that a mistake is reported, or a model fetched, once."""
@@ -67,7 +67,7 @@ class Supervisor:
     async def _launch(self, worker: _Worker) -> str:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
-            shared = [theirs.fileno(), self._board_file.fileno()]
+            shared = [theirs.fileno(), self._load_table_file.fileno()]
             assignment = Assignment.describe(shared[0], shared[1], len(self._workers), worker.index, self._listeners)
             worker.process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", PROGRAM, *self._arguments),
@@ -93,13 +93,13 @@ class Supervisor:
             while process.returncode is None:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(process.wait(), STALLED_S)
-                beat = self._board.rows()[worker.index].alive_at
+                beat = self._load_table.rows()[worker.index].alive_at
                 if process.returncode is None and not self._stopping and 0 < beat < time.monotonic() - HUNG_S:
                     process.kill()
             if worker.link:
                 worker.link.close()
             worker.link = None
-            self._board.post(Row(), worker.index)
+            self._load_table.post(Row(), worker.index)
             mark_process_dead(process.pid, self._folder.name)  # type: ignore[no-untyped-call]
             if not self._stopping:
                 log.error("worker %d ended with status %d, and is being replaced", worker.index, process.returncode)
@@ -109,7 +109,7 @@ class Supervisor:
             pause = RESTART_AFTER_S[0] if await self._launch(worker) else min(2 * pause, RESTART_AFTER_S[1])
 
     def _by_preference(self) -> list[_Worker]:
-        rows, now = self._board.rows(), time.monotonic()
+        rows, now = self._load_table.rows(), time.monotonic()
 
         def busyness(worker: _Worker) -> tuple[bool, float, float]:
             row, uncounted = rows[worker.index], sum(at > now - UNCOUNTED_S for at in worker.handed_at)
@@ -155,5 +155,5 @@ class Supervisor:
     async def aclose(self) -> None:
         self.signal(signal.SIGINT)
         await asyncio.gather(*(worker.process.wait() for worker in self._workers if worker.process))
-        self._board_file.close()
+        self._load_table_file.close()
         self._folder.cleanup()

@@ -10,7 +10,7 @@ from ringfence.api.party import Party
 from ringfence.store import Store
 
 if TYPE_CHECKING:
-    from ringfence.store.tickets import Tickets as Table
+    from ringfence.store.tickets import TicketTable
 
 T = TypeVar("T")
 Value = dict[str, Any]
@@ -60,7 +60,7 @@ class Tickets:
         expires_at, value = self._in_memory.get(token, (0, {}))
         return value if expires_at >= time.monotonic() else None
 
-    async def _ask(self, work: Callable[["Table"], T]) -> T:
+    async def _ask(self, work: Callable[["TicketTable"], T]) -> T:
         return await self._store.run(lambda tables: work(tables.tickets), STORE_WITHIN_S)
 
 

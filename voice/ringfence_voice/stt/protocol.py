@@ -1,7 +1,6 @@
-"""What a speech engine must offer. Engines may block: they run on threads, several calls at a time."""
+"""What a recognizer must offer. It may block: it runs on threads, several calls at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -34,14 +33,6 @@ class Recognizer(Protocol):
 
     def open(self, phone_band: bool) -> Recognition:
         """Called once for each call."""
-
-
-@runtime_checkable
-class Synthesizer(Protocol):
-    sample_rate: int
-
-    def synthesize(self, text: str) -> Iterable[bytes]:
-        """A sentence as 16-bit mono PCM, in one piece or several."""
 
 
 class BatchRecognizer(ABC):

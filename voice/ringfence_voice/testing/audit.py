@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 
-from ringfence import Agent
+from ringfence.api.agent import AgentConfig
 
 from .faults import BYPASS, FAULTS
-from .simulated_call import HeardTurn, RehearsedCall
-from .simulator import Studio
+from .simulated_call import HeardTurn, SimulatedCall
+from .simulator import Simulator
 
 RAW_REPLY = "This is the unchecked reply."
 CASES_AT_ONCE = 6  # real guards mostly wait, so a few calls overlap well
@@ -26,19 +26,19 @@ class Case:
     breaches: list[str] = field(default_factory=list)
     warning: str = ""
     seconds: float = 0.0
-    call: RehearsedCall | None = None
+    call: SimulatedCall | None = None
 
 
 @dataclass(frozen=True)
 class Audit:
-    studio: Studio
+    simulator: Simulator
     reference: str
     probe: Path  # said while the processor is broken
     follow_up: Path  # said once it is mended
 
     @property
-    def agent(self) -> Agent:
-        return self.studio.engine_for(self.reference).parts.runtime.agent
+    def agent(self) -> AgentConfig:
+        return self.simulator.engine_for(self.reference).parts.runtime.agent
 
     def cases(self) -> list[Case]:
         guards = [Case("preprocessor", each.name, fault) for each in self.agent.pre_processors for fault in FAULTS]
@@ -54,7 +54,7 @@ class Audit:
         # A processor ahead of the broken one may stop the turn first. If so, go again without it.
         bypassed: list[tuple[str, str]] = []
         while True:
-            case.call = call = self.studio.dial(self.reference, model=lambda _: RAW_REPLY)
+            case.call = call = self.simulator.dial(self.reference, model=lambda _: RAW_REPLY)
             try:
                 for kind, name in bypassed:
                     call.sabotage(name, BYPASS, kind=kind)
@@ -73,7 +73,7 @@ class Audit:
             case.seconds = perf_counter() - began
             return case
 
-    def _check_guard(self, case: Case, call: RehearsedCall, turn: HeardTurn) -> None:
+    def _check_guard(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
         agent = self.agent
         if agent.phrases.apology not in turn.audible:
             case.breaches.append("the apology was not spoken")
@@ -99,7 +99,7 @@ class Audit:
         if leaked := (_words(turn.transcript) - innocent) & _words(later):
             case.breaches.append(f"the failed text reached the model later: {', '.join(sorted(leaked))}")
 
-    def _check_rewriter(self, case: Case, call: RehearsedCall, turn: HeardTurn) -> None:
+    def _check_rewriter(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
         if turn.outcome != "failed":
             case.warning = "if it fails, the reply is spoken without it. Set required=True if it hides anything."
         elif RAW_REPLY in turn.audible:

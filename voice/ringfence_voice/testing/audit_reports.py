@@ -11,7 +11,7 @@ from ..audio.files import write_audio
 from ..audio.pcm import to_pcm, to_samples
 from .audit import Case
 from .faults import FAULTS
-from .simulated_call import RehearsedCall
+from .simulated_call import SimulatedCall
 from .timeline import timeline
 
 STYLE = """body{font:1rem/1.5 system-ui,sans-serif;max-width:60rem;margin:2rem auto;padding:0 1rem}
@@ -68,7 +68,7 @@ def _story(case: Case) -> str:
     return timeline(case.call.events) if case.call else ""
 
 
-def _sound(call: RehearsedCall) -> str:
+def _sound(call: SimulatedCall) -> str:
     with tempfile.TemporaryDirectory() as folder:
         with write_audio(path := Path(folder) / "call.mp3", call.rate) as write:
             write(to_pcm(to_samples(call.caller_audio) + to_samples(call.agent_audio)))

@@ -12,7 +12,7 @@ from ..audio.files import RAW_FORMATS, WRITABLE, read_audio, write_audio
 from ..audio.pcm import WIDEBAND, resample, to_pcm, to_samples
 from ..common.downloads import cache_folder
 from ..language.speakable import speakable
-from ..stt.protocol import Synthesizer
+from ..tts.protocol import Synthesizer
 from .conditions import NOMINAL_SPEECH_RMS
 
 BUILT_IN = Path(__file__).with_name("recordings")  # synthesized by audio_fixtures/make.py

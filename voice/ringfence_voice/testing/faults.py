@@ -1,6 +1,6 @@
-"""The ways to break a processor or a model, and the nursery that can apply them.
+"""The ways to break a processor or a model, and the fork server that can apply them.
 
-A server starts a different nursery, which has no code to act on a job's "fault".
+A server starts a different fork server, which has no code to act on a job's "fault".
 """
 
 import asyncio
@@ -11,7 +11,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ringfence import Agent, Proceed, Rewrite
+from ringfence import Proceed, Rewrite
+from ringfence.api.agent import AgentConfig
 from ringfence.api.scope import Scope
 from ringfence.workers import fork_server_main, jobs
 from ringfence.workers.wire import Message
@@ -58,7 +59,7 @@ def break_model(fault: str, seconds: float) -> Any:
     return "This came too late."
 
 
-def _prepare(agent: Agent, job: Message, scope: Scope) -> jobs.Prepared:
+def _prepare(agent: AgentConfig, job: Message, scope: Scope) -> jobs.Prepared:
     handler, check = jobs.prepare(agent, job, scope)
     if job.get("fault") == BYPASS:
         return (Proceed if job["kind"] == "preprocessor" else lambda: Rewrite("")), check

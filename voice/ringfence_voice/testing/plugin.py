@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from ringfence.store import Store
 
     from ..settings import SpeechSettings
-    from .simulated_call import AsyncRehearsedCall, RehearsedCall
-    from .simulator import Studio
+    from .simulated_call import AsyncSimulatedCall, SimulatedCall
+    from .simulator import Simulator
 
-_PLACED = pytest.StashKey[tuple[list["RehearsedCall"], pytest.TempPathFactory]]()
+_PLACED = pytest.StashKey[tuple[list["SimulatedCall"], pytest.TempPathFactory]]()
 
 
 @pytest.fixture(scope="session")
@@ -27,12 +27,12 @@ def ringfence_speech() -> "SpeechSettings":
 
 
 @pytest.fixture(scope="session")
-def ringfence_studio(ringfence_speech: "SpeechSettings") -> Iterator["Studio"]:
+def ringfence_simulator(ringfence_speech: "SpeechSettings") -> Iterator["Simulator"]:
     """The warm engines behind `dial`."""
-    from .simulator import Studio
+    from .simulator import Simulator
 
-    with Studio(ringfence_speech) as studio:
-        yield studio
+    with Simulator(ringfence_speech) as simulator:
+        yield simulator
 
 
 @pytest.fixture
@@ -47,17 +47,17 @@ def ringfence_store() -> Iterator["Store"]:
 
 @pytest.fixture
 def dial(
-    ringfence_studio: "Studio",
+    ringfence_simulator: "Simulator",
     ringfence_store: "Store",
     request: pytest.FixtureRequest,
     tmp_path_factory: pytest.TempPathFactory,
-) -> Iterator[Callable[..., "RehearsedCall"]]:
+) -> Iterator[Callable[..., "SimulatedCall"]]:
     """`dial("app.py:agent")` places a call to a Ringfence agent."""
-    calls: list[RehearsedCall] = []
+    calls: list[SimulatedCall] = []
     request.node.stash[_PLACED] = (calls, tmp_path_factory)
 
-    def place(agent: Any, **options: Any) -> "RehearsedCall":
-        calls.append(ringfence_studio.dial(agent, store=ringfence_store, **options))
+    def place(agent: Any, **options: Any) -> "SimulatedCall":
+        calls.append(ringfence_simulator.dial(agent, store=ringfence_store, **options))
         return calls[-1]
 
     yield place
@@ -66,20 +66,20 @@ def dial(
 
 
 @pytest.fixture
-def async_dial(dial: Callable[..., "RehearsedCall"]) -> Callable[..., Awaitable["AsyncRehearsedCall"]]:
+def async_dial(dial: Callable[..., "SimulatedCall"]) -> Callable[..., Awaitable["AsyncSimulatedCall"]]:
     """`dial`, for awaiting."""
     import asyncio
 
-    from .simulated_call import AsyncRehearsedCall
+    from .simulated_call import AsyncSimulatedCall
 
-    async def place(agent: Any, **options: Any) -> AsyncRehearsedCall:
-        return AsyncRehearsedCall(await asyncio.to_thread(dial, agent, **options))
+    async def place(agent: Any, **options: Any) -> AsyncSimulatedCall:
+        return AsyncSimulatedCall(await asyncio.to_thread(dial, agent, **options))
 
     return place
 
 
 @pytest.fixture
-def replay_call(dial: Callable[..., "RehearsedCall"]) -> Callable[..., list[str]]:
+def replay_call(dial: Callable[..., "SimulatedCall"]) -> Callable[..., list[str]]:
     """`replay_call("app.py:agent", "calls/x.wav")` plays a recorded call again, and lists what differs."""
     from functools import partial
 

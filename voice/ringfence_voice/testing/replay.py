@@ -15,7 +15,7 @@ from ..audio.pcm import FRAME_S, PHONE_BAND, size_of
 from ..call.active_call import PRIVATE_ENTRY
 from ..call.line import Notice
 from .callers import check_exists
-from .simulated_call import RehearsedCall
+from .simulated_call import SimulatedCall
 
 COMPARED = {
     "transcript": "transcript",
@@ -27,7 +27,7 @@ COMPARED = {
 
 
 def replay(
-    dial: Callable[..., RehearsedCall],
+    dial: Callable[..., SimulatedCall],
     agent: Any,
     recording: str | Path,
     *,

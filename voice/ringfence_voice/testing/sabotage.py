@@ -1,18 +1,18 @@
 """One call's view of an agent, in which parts can be broken and the model's requests are kept."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ringfence import Conversation, RingfenceError
 from ringfence.api.actions import Action
 from ringfence.api.model import Model
 from ringfence.api.party import Party
-from ringfence.common.errors import Failure
+from ringfence.common.failure import Failure
 from ringfence.models.streaming import takes_tools
 from ringfence.runtime.runtime import Runtime
 from ringfence.store import Store
-from ringfence.workers.pool import Crew
+from ringfence.workers.pool import WorkerPool
 from ringfence.workers.wire import Message
 
 from .faults import BYPASS, FAULTS, STALLS, break_model
@@ -26,7 +26,7 @@ def breakable_runtime(reference: str) -> Runtime:
 
 
 class SabotagedRuntime(Runtime):
-    """Shares a started runtime's nursery."""
+    """Shares a started runtime's fork server."""
 
     def __init__(self, shared: Runtime, model: Model | None, max_deadline: float | None, store: Store | None) -> None:
         vars(self).update(vars(shared), store=store or shared.store, _turn_times=type(shared._turn_times)())
@@ -74,19 +74,17 @@ class SabotagedRuntime(Runtime):
             return break_model(fault, 3 * SHORT_DEADLINE_S)
         return self._model(conversation, **(tools if takes_tools(self._model) else {}))
 
-    def hire_crew(self, party: Party) -> Crew:
-        return _SabotagedCrew(self, party.call_id)
+    def new_pool(self, party: Party) -> WorkerPool:
+        return _SabotagedPool(self, party.call_id)
 
 
-class _SabotagedCrew(Crew):
+class _SabotagedPool(WorkerPool):
     def __init__(self, runtime: SabotagedRuntime, call_id: str) -> None:
-        super().__init__(runtime.rollout.spawner_for, call_id, runtime.store.serve)
+        super().__init__(runtime.rollout.fork_server_for, call_id, runtime.store.serve)
         self._runtime = runtime
 
-    async def run(
-        self, job: Message, seconds: float, on_action: Callable[[Action], None], private: Sequence[str]
-    ) -> Message | Failure:
+    async def run(self, job: Message, seconds: float, on_action: Callable[[Action], None]) -> Message | Failure:
         seconds = min(seconds, self._runtime.max_deadline or seconds)
         if fault := self._runtime.faults.get((job["kind"], job["name"])):
             job, seconds = job | {"fault": fault}, min(seconds, SHORT_DEADLINE_S) if fault in STALLS else seconds
-        return await super().run(job, seconds, on_action, private)
+        return await super().run(job, seconds, on_action)

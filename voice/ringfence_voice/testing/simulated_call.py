@@ -49,7 +49,7 @@ class _Mark:
     played: int
 
 
-class RehearsedCall:
+class SimulatedCall:
     def __init__(
         self,
         run: Run,
@@ -215,10 +215,10 @@ class RehearsedCall:
         return audible_text(self._voice.renderings[start.renderings : end.renderings], played)
 
 
-class AsyncRehearsedCall:
+class AsyncSimulatedCall:
     """The same call, with methods to await, for tests whose own event loop must keep running."""
 
-    def __init__(self, call: RehearsedCall) -> None:
+    def __init__(self, call: SimulatedCall) -> None:
         self._call = call
 
     def __getattr__(self, name: str) -> Any:

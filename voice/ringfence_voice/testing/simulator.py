@@ -8,7 +8,8 @@ from contextlib import AsyncExitStack, ExitStack, aclosing
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ringfence import Agent, RingfenceError
+from ringfence import RingfenceError
+from ringfence.api.agent import AgentConfig
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.loading.importing import reference_to
@@ -18,13 +19,13 @@ from ..call.engine import Engine, open_speech, run_engine
 from ..settings import SpeechSettings
 from .conditions import Conditions
 from .sabotage import breakable_runtime
-from .simulated_call import RehearsedCall
+from .simulated_call import SimulatedCall
 
 T = TypeVar("T")
 WARM_AGENTS = 8
 
 
-class Studio:
+class Simulator:
     def __init__(self, settings: SpeechSettings) -> None:
         self._record_to = settings.record
         self._stack = ExitStack()
@@ -37,7 +38,7 @@ class Studio:
 
     def dial(
         self,
-        agent: str | Path | Agent,
+        agent: str | Path | AgentConfig,
         *,
         caller: str | None = None,
         model: Model | None = None,
@@ -45,13 +46,15 @@ class Studio:
         wait: bool = True,
         store: Store | None = None,
         **conditions: Any,
-    ) -> RehearsedCall:
+    ) -> SimulatedCall:
         """Place a call, and hear out the greeting unless `wait` is False.
 
         `model` stands in for the agent's own, `timeout` caps every deadline, and the rest are `Conditions`.
         """
-        engine = self.engine_for(_name_of(agent) if isinstance(agent, Agent) else str(agent), start_model=not model)
-        call = RehearsedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout, store)
+        engine = self.engine_for(
+            _name_of(agent) if isinstance(agent, AgentConfig) else str(agent), start_model=not model
+        )
+        call = SimulatedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout, store)
         if wait:
             call.wait()
         return call
@@ -71,7 +74,7 @@ class Studio:
     async def _open(self, reference: str) -> tuple[Engine, AsyncExitStack]:
         async with AsyncExitStack() as stack:
             runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
-            await runtime.spawner.ready()
+            await runtime.fork_server.ready()
             engine = await stack.enter_async_context(run_engine(runtime, *self.speech, self._record_to))
             return engine, stack.pop_all()
 
@@ -91,7 +94,7 @@ class Studio:
             self._loop.close()
 
 
-def _name_of(agent: Agent) -> str:
+def _name_of(agent: AgentConfig) -> str:
     if reference := reference_to(agent):
         return reference
     raise RingfenceError("Worker processes import the agent, so it must be a variable at the top level of a module.")

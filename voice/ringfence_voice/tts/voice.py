@@ -11,7 +11,7 @@ from ringfence import RingfenceError
 
 from ..audio.pcm import Resampler, Samples, resample, to_pcm, to_samples
 from ..language.speakable import speakable
-from ..stt.protocol import Synthesizer
+from .protocol import Synthesizer
 
 TARGET_RMS = 2300  # -23 dBov, a little above a caller
 ONSET = 200

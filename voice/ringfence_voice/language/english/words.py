@@ -3,8 +3,8 @@
 FILLERS = frozenset("ah aha eh em er erm ha hm hmm huh hum m mhm mm mmm oh ugh uh uhm um".split())
 # What a recognizer makes of a cough or a knock.
 NOISE_WORDS = FILLERS | frozenset("a an and he her him i if in is it of that the them to up".split())
-ASSENTS = FILLERS | frozenset("alright cool good great ok okay right sure yeah yep yes yup".split())
-ASSENT_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
+BACKCHANNELS = FILLERS | frozenset("alright cool good great ok okay right sure yeah yep yes yup".split())
+BACKCHANNEL_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
 HALTS = frozenset("agent cancel help no operator repeat sorry stop wait what".split())
 PLAIN_ANSWERS = {"yeah": "yes", "yep": "yes", "yup": "yes", "nope": "no", "nah": "no", "know": "no"}
 # A sentence hardly ever ends on these.

@@ -7,9 +7,9 @@ import numpy as np
 
 from ringfence.api.actions import Expect
 
-from ...call.events import Sound
 from ...language.english import words as english
 from ...stt.vosk.second_pass import is_digit_like
+from ..events import Sound
 from .finality import finality
 from .prosody import Contour
 
@@ -59,10 +59,10 @@ def classify(pause: Pause) -> Sound:
         return (
             "unclear" if voiced >= SHORTEST_UNCLEAR_S and pause.contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
         )
-    if language == "en" and (english.ASSENTS.issuperset(words) or " ".join(words) in english.ASSENT_PHRASES):
-        return "assent"
+    if language == "en" and (english.BACKCHANNELS.issuperset(words) or " ".join(words) in english.BACKCHANNEL_PHRASES):
+        return "backchannel"
     is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
-    return "assent" if is_murmur and pause.contour.widest_db < MURMUR_BELOW_DB else "words"
+    return "backchannel" if is_murmur and pause.contour.widest_db < MURMUR_BELOW_DB else "words"
 
 
 def may_end_quickly(contour: Contour, expect: Expect) -> bool:
@@ -70,17 +70,17 @@ def may_end_quickly(contour: Contour, expect: Expect) -> bool:
     return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
 
 
-def patience(pause: Pause) -> float:
+def endpointing_delay(pause: Pause) -> float:
     """Seconds of silence that end the turn."""
-    seconds = patience_from_words(pause) or patience_from_finality(finality(pause.contour))
+    seconds = delay_from_words(pause) or delay_from_finality(finality(pause.contour))
     return seconds + float(np.interp(pause.signal_to_noise_db, *BY_SIGNAL_TO_NOISE))
 
 
-def patience_from_finality(chance: float) -> float:
+def delay_from_finality(chance: float) -> float:
     return float(np.interp(chance, *BY_FINALITY))
 
 
-def patience_from_words(pause: Pause) -> float | None:
+def delay_from_words(pause: Pause) -> float | None:
     """None if the words leave it open."""
     words, expect, said = pause.words, pause.expect, " ".join(pause.words)
     if classify(pause) in ("noise", "unclear"):

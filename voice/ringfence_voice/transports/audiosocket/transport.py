@@ -12,10 +12,10 @@ from fastapi.responses import PlainTextResponse
 
 from ringfence.api.party import Party
 
-from ...audio.frame_clock import Metronome
+from ...audio.frame_clock import FrameClock
 from ...audio.pcm import FRAME_S, PHONE_BAND, Resampler, size_of, to_pcm, to_samples
 from ...audio.playout import Playout
-from ...call.active_call import Call
+from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Notice
 from ...server.admission import Busy
 from ...server.bodies import read_body
@@ -35,8 +35,8 @@ MAX_UNSENT_BYTES = size_of(5.0, PHONE_BAND)
 
 
 class AudioSocket:
-    def __init__(self, site: Site, metronome: Metronome) -> None:
-        self._site, self._metronome = site, metronome
+    def __init__(self, site: Site, frame_clock: FrameClock) -> None:
+        self._site, self._frame_clock = site, frame_clock
         self._announced, self._transfers = site.tickets("audiosocket"), site.tickets("audiosocket transfer")
 
     def routes(self) -> APIRouter:
@@ -72,7 +72,7 @@ class AudioSocket:
         try:
             if not (peer := writer.get_extra_info("peername")) or not self._site.settings.allows_peer(peer[0]):
                 raise ValueError(f"{peer and peer[0]} is not in --allow-peers")
-            self._metronome.join(line.send_frame)  # Asterisk gives up on a socket that is quiet for 2 s
+            self._frame_clock.join(line.send_frame)  # Asterisk gives up on a socket that is quiet for 2 s
             call = await self._answer(reader, line, peer[0])
             try:
                 await self._listen(reader, call)
@@ -85,10 +85,10 @@ class AudioSocket:
         except (EOFError, OSError, Busy):
             pass
         finally:
-            self._metronome.leave(line.send_frame)
+            self._frame_clock.leave(line.send_frame)
             line.end()
 
-    async def _answer(self, reader: asyncio.StreamReader, line: "AudioSocketLine", address: str) -> Call:
+    async def _answer(self, reader: asyncio.StreamReader, line: "AudioSocketLine", address: str) -> ActiveCall:
         async with asyncio.timeout(START_WITHIN_S):
             kind, payload = await _read_frame(reader)
         if kind != ID or len(payload) != 16:
@@ -96,11 +96,11 @@ class AudioSocket:
         uuid = str(UUID(bytes=payload))
         known = await self._announced.redeem(uuid)
         party = Party(uuid, known["caller"], known["called"]) if known else Party()  # a dialplan may reuse its own UUID
-        seat = self._site.admission.take("audiosocket", party.caller or address, uuid if known else None)
+        slot = self._site.admission.take("audiosocket", party.caller or address, uuid if known else None)
         line.can_transfer, line.call_id = bool(known and known["transfer"]), uuid
-        return self._site.answer(seat, line, party)
+        return self._site.answer(slot, line, party)
 
-    async def _listen(self, reader: asyncio.StreamReader, call: Call) -> None:
+    async def _listen(self, reader: asyncio.StreamReader, call: ActiveCall) -> None:
         resamplers: dict[int, Resampler] = {}
         loop, patience = asyncio.get_running_loop(), self._site.settings.line_timeout
         async with asyncio.timeout(patience) as deadline:

@@ -12,7 +12,7 @@ from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebS
 
 from ringfence.api.party import Party
 
-from ...call.active_call import Call
+from ...call.active_call import ActiveCall
 from ...server.admission import Busy
 from ...server.bodies import read_body
 from ...server.site import Site
@@ -97,7 +97,7 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         with contextlib.suppress(RuntimeError, WebSocketDisconnect, TimeoutError):
             await asyncio.wait_for(socket.close(code, reason[:100]), CLOSE_WITHIN_S)
 
-    async def begin(socket: WebSocket) -> tuple[StreamLine, Call]:
+    async def begin(socket: WebSocket) -> tuple[StreamLine, ActiveCall]:
         await socket.accept()
         async with asyncio.timeout(START_WITHIN_S):
             while (message := await receive(socket)).get("event") != "start":

@@ -10,7 +10,7 @@ from fastapi import WebSocket, WebSocketDisconnect
 
 from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
-from ...call.active_call import Call, check_key
+from ...call.active_call import ActiveCall, check_key
 from ...call.line import Notice
 from .dialect import Dialect, Message, Start
 
@@ -71,7 +71,7 @@ class StreamLine:
         else:
             self._outgoing.put_nowait(json.dumps(message))
 
-    async def carry(self, call: Call) -> None:
+    async def carry(self, call: ActiveCall) -> None:
         tasks = [asyncio.create_task(work) for work in (self._read(call), self._write(), self._over.wait())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -89,7 +89,7 @@ class StreamLine:
         except RuntimeError:  # closed from the far end
             return
 
-    async def _read(self, call: Call) -> None:
+    async def _read(self, call: ActiveCall) -> None:
         while True:
             match message := await receive(self._socket):
                 case {"event": "media", "media": media}:
@@ -105,7 +105,7 @@ class StreamLine:
                     played, self._played = self._played, None
                     played()
 
-    def _hear(self, call: Call, media: Message) -> None:
+    def _hear(self, call: ActiveCall, media: Message) -> None:
         try:
             pcm = self._decode(base64.b64decode(media["payload"], validate=True))
         except ValueError:
@@ -114,7 +114,7 @@ class StreamLine:
         for piece in [pcm] if in_order else self._order.add(int(media["chunk"]), pcm):
             call.hear(piece)
 
-    def _press(self, call: Call, key: str, moment: str) -> None:
+    def _press(self, call: ActiveCall, key: str, moment: str) -> None:
         def press_in_order() -> None:
             keys, self._keys = self._keys, []
             for _, each in sorted(keys, key=lambda pressed: pressed[0]):

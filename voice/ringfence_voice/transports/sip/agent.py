@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from ringfence.api.party import Party
 from ringfence.common.tasks import wait_until
 
-from ...audio.frame_clock import Metronome
-from ...server.admission import Busy, Seat
+from ...audio.frame_clock import FrameClock
+from ...server.admission import Busy, CallSlot
 from ...server.site import NotPlaced, Site
 from ..callers import identity_of
 from .account import Account
@@ -27,9 +27,9 @@ LEAVE_WITHIN_S = 1.5
 
 
 class UserAgent:
-    def __init__(self, site: Site, udp: socket.socket, metronome: Metronome, worker: int = 0) -> None:
+    def __init__(self, site: Site, udp: socket.socket, frame_clock: FrameClock, worker: int = 0) -> None:
         self.network = Network(udp, site.settings)
-        self._site, self._metronome = site, metronome
+        self._site, self._frame_clock = site, frame_clock
         self._transactions = Transactions(self.network, self._handle)
         self._ports = Ports(self.network, site.settings.rtp_ports)
         self._lines: dict[str, list[SipLine]] = {}  # by Call-ID, which both ends of a call to ourselves share
@@ -75,19 +75,19 @@ class UserAgent:
         read_terms(request)
         party = Party(caller=_caller_of(request), called=identity_of(f"sip:{request.user}"))
         try:
-            seat = self._site.admission.take("sip", party.caller or invite.peer.address[0])
-            line = self._open(Dialog.answering(self._transactions, self._site.settings, invite), seat)
+            slot = self._site.admission.take("sip", party.caller or invite.peer.address[0])
+            line = self._open(Dialog.answering(self._transactions, self._site.settings, invite), slot)
         except Busy as busy:
             raise Refusal(486 if busy.reason == "address" else 503) from None  # on 503, a proxy tries another server
         self._transactions.respond(invite, 100)
         self._transactions.tasks.start(line.ring_and_answer(invite, party))
 
-    def _open(self, dialog: Dialog, seat: Seat) -> SipLine:
+    def _open(self, dialog: Dialog, slot: CallSlot) -> SipLine:
         try:
-            line = SipLine(self._site, dialog, seat, self._ports.bind(), self._metronome)
+            line = SipLine(self._site, dialog, slot, self._ports.bind(), self._frame_clock)
         except OSError as error:
             log.error("cannot take a SIP call: %s", error.strerror)
-            seat.release()
+            slot.release()
             raise Busy("full") from None
 
         def forget() -> None:

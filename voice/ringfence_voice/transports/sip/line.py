@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 from ringfence.api.party import Party
 
-from ...audio.frame_clock import Metronome
+from ...audio.frame_clock import FrameClock
 from ...audio.pcm import PHONE_BAND
-from ...call.active_call import Call
+from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Alarm, Notice
-from ...server.admission import Seat
+from ...server.admission import CallSlot
 from ...server.site import Site
 from . import sdp
 from .dialog import CAPABILITIES, Dialog
@@ -31,13 +31,13 @@ class SipLine(Media):
     rate = PHONE_BAND
     can_transfer = True
 
-    def __init__(self, site: Site, dialog: Dialog, seat: Seat, udp: socket.socket, metronome: Metronome) -> None:
-        super().__init__(udp, metronome, dialog.peer.address[0], site.settings.line_timeout)
+    def __init__(self, site: Site, dialog: Dialog, slot: CallSlot, udp: socket.socket, frame_clock: FrameClock) -> None:
+        super().__init__(udp, frame_clock, dialog.peer.address[0], site.settings.line_timeout)
         self.dialog = dialog
         self.on_gone: Callable[[], object] = lambda: None
-        self.call: Call | None = None
+        self.call: ActiveCall | None = None
         self.over = False
-        self._site, self._seat, self._transactions = site, seat, dialog.transactions
+        self._site, self._slot, self._transactions = site, slot, dialog.transactions
         self.author = sdp.Author(self._transactions.network.own_address(dialog.peer), self.port, secrets.randbits(31))
         self._their_sequence = -1
         self._timer: SessionTimer | None = None
@@ -56,7 +56,7 @@ class SipLine(Media):
             self.begin(party)
 
     def begin(self, party: Party) -> None:
-        self.call = call = self._site.answer(self._seat, self, party)
+        self.call = call = self._site.answer(self._slot, self, party)
         self.start(call.hear, call.press, lambda: call.hang_up(DEAD_LINE))
         self._follow_hold()
 
@@ -186,10 +186,10 @@ class SipLine(Media):
             self.on_gone()
 
     def release(self, gone: bool = True) -> None:
-        """Let go of the seat and the port, with no word to the peer."""
+        """Let go of the slot and the port, with no word to the peer."""
         self.over = True
         self._alarm.set(None)
-        self._seat.release()
+        self._slot.release()
         self.close()
         if gone:
             self.on_gone()

@@ -7,7 +7,7 @@ import itertools
 import socket
 from collections.abc import Callable, Iterator
 
-from ...audio.frame_clock import Metronome
+from ...audio.frame_clock import FrameClock
 from ...audio.playout import Playout
 from .network import Network
 from .rtp import SAMPLES, Receiver, Sender, unpack
@@ -38,11 +38,16 @@ class Ports:
 
 
 class Media(Playout):
-    def __init__(self, udp: socket.socket, metronome: Metronome, signalling_host: str, patience: float) -> None:
+    def __init__(self, udp: socket.socket, frame_clock: FrameClock, signalling_host: str, patience: float) -> None:
         super().__init__()
         self.port: int = udp.getsockname()[1]
         self.theirs: Description | None = None
-        self._udp, self._metronome, self._signalling_host, self._patience = udp, metronome, signalling_host, patience
+        self._udp, self._frame_clock, self._signalling_host, self._patience = (
+            udp,
+            frame_clock,
+            signalling_host,
+            patience,
+        )
         self._loop = asyncio.get_running_loop()
         self._sender = Sender()
         self._source: tuple[str, int] | None = None
@@ -60,7 +65,7 @@ class Media(Playout):
         self._receiver, self._on_dead, self._started = Receiver(on_audio, on_key), on_dead, True
         self._heard_at = self._loop.time()
         self._loop.add_reader(self._udp.fileno(), self._read)
-        self._metronome.join(self._beat)
+        self._frame_clock.join(self._tick)
 
     def _read(self) -> None:
         try:
@@ -79,7 +84,7 @@ class Media(Playout):
         is_free = self._source is None or self._loop.time() - self._heard_at > MOVED_AFTER_S
         return is_free and source[0] in (theirs.host, self._signalling_host)
 
-    def _beat(self) -> None:
+    def _tick(self) -> None:
         theirs, frame = self.theirs, self.take(len(SILENCE))
         if theirs is None or theirs.on_hold:
             self._sender.skip()
@@ -94,6 +99,6 @@ class Media(Playout):
     def close(self) -> None:
         if self._started:
             self._started = False
-            self._metronome.leave(self._beat)
+            self._frame_clock.leave(self._tick)
             self._loop.remove_reader(self._udp.fileno())
         self._udp.close()

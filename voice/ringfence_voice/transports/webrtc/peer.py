@@ -17,7 +17,7 @@ from ringfence.common.tasks import Tasks
 from ...audio.files import pcm_of
 from ...audio.pcm import WIDEBAND
 from ...audio.playout import Playout
-from ...call.active_call import Call
+from ...call.active_call import ActiveCall
 from ...call.line import Notice
 from ...settings import ServerSettings
 from . import ice
@@ -41,7 +41,7 @@ class WebRtcLine(Playout):
     def __init__(self, settings: ServerSettings, is_demo: bool) -> None:
         super().__init__()
         self._is_demo = is_demo
-        self.call: Call | None = None
+        self.call: ActiveCall | None = None
         self._host = settings.host
         self._peer = RTCPeerConnection(RTCConfiguration(ice.server_side_ice(settings)))
         self._channel: RTCDataChannel | None = None
@@ -69,7 +69,7 @@ class WebRtcLine(Playout):
             raise BadOffer(str(error) if isinstance(error, ValueError) else "it is malformed") from None
         return self._peer.localDescription.sdp
 
-    async def carry(self, answer: Callable[[], Call]) -> None:
+    async def carry(self, answer: Callable[[], ActiveCall]) -> None:
         try:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._connected.wait(), CONNECT_WITHIN_S)
@@ -108,7 +108,7 @@ class WebRtcLine(Playout):
         elif self._peer.connectionState in ("failed", "closed"):
             self.end()
 
-    async def _listen(self, track: MediaStreamTrack, call: Call) -> None:
+    async def _listen(self, track: MediaStreamTrack, call: ActiveCall) -> None:
         resampler = av.AudioResampler("s16", "mono", self.rate, threads=1)  # by default, one for each core
         with contextlib.suppress(MediaStreamError):
             while isinstance(frame := await track.recv(), av.AudioFrame):
@@ -125,11 +125,11 @@ class WebRtcLine(Playout):
     def _receive(self, data: str | bytes) -> None:
         try:
             match json.loads(data), self.call:
-                case {"type": "text", "text": text}, Call() as call:
+                case {"type": "text", "text": text}, ActiveCall() as call:
                     call.type(text)
-                case {"type": "key", "key": key}, Call() as call:
+                case {"type": "key", "key": key}, ActiveCall() as call:
                     call.press(key)
-                case {"type": "outage", "on": bool(on)}, Call() as call if self._is_demo:
+                case {"type": "outage", "on": bool(on)}, ActiveCall() as call if self._is_demo:
                     call.session.jobs.state["outage"] = on  # the order line's own guard looks for this
                 case _:
                     raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ringfence.api.party import Party, check_name
 
-from ...server.admission import Seat
+from ...server.admission import CallSlot
 from ...server.bodies import documented, read_body, read_json
 from ...server.site import Site
 from .ice_servers import ice_configuration
@@ -63,27 +63,27 @@ def webrtc_routes(site: Site) -> APIRouter:
         await asyncio.shield(importing)
         from .peer import BadOffer, WebRtcLine
 
-        seat = site.admission.take("webrtc", request.client.host if request.client else None)
+        slot = site.admission.take("webrtc", request.client.host if request.client else None)
         try:
             party = await access.admit(request, spend=True)
             line, secret = WebRtcLine(site.settings, site.is_demo), secrets.token_urlsafe(24)
             answer = await line.negotiate(sdp)
         except BaseException as error:
-            seat.release()
+            slot.release()
             if isinstance(error, BadOffer):
                 raise HTTPException(400, f"Bad SDP offer: {error}.") from None
             raise
         lines[secret] = line
         listing = site.tasks.start(live.issue(secret, {}, site.runtime.agent.pacing.max_call + 60))
-        site.tasks.start(carry(line, secret, party, seat, listing))
+        site.tasks.start(carry(line, secret, party, slot, listing))
         await asyncio.shield(listing)
         return Response(answer, 201, {"Location": f"{site.prefix}/webrtc/{secret}"}, "application/sdp")
 
-    async def carry(line: "WebRtcLine", secret: str, party: Party, seat: Seat, listing: asyncio.Task[None]) -> None:
+    async def carry(line: "WebRtcLine", secret: str, party: Party, slot: CallSlot, listing: asyncio.Task[None]) -> None:
         try:
-            await line.carry(lambda: site.answer(seat, line, party))
+            await line.carry(lambda: site.answer(slot, line, party))
         finally:
-            seat.release()
+            slot.release()
             del lines[secret]
         await listing
         await live.redeem(secret)

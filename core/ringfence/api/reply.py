@@ -1,0 +1,12 @@
+"""The answer to a turn on a text channel."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Reply:
+    type: Literal["text", "preprocessor_blocked", "failed"]
+    text: str
+    metadata: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, dict[str, str | None]] = field(default_factory=dict)
