@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import socket
 from collections.abc import Callable
@@ -13,11 +14,14 @@ from . import wire
 from .fork_server_main import kill_group
 from .worker_main import REPORT_SIGNAL
 
+log = logging.getLogger("ringfence")
+
 
 class Worker:
     def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._pid = pid
         self._user: object = None
+        self._jobs_sent = 0
         self._reader = reader
         self._writer = writer
 
@@ -37,13 +41,17 @@ class Worker:
     async def run(self, job: wire.Message, on_action: Callable[[Action], None]) -> wire.Message:
         """The worker's answer to a job. It may never come: the deadline is the caller's to keep."""
         trace = ""
+        self._jobs_sent += 1
+        job = job | {"number": self._jobs_sent}
         try:
             # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
             self._writer.write(wire.pack(job | {"user": None} if job["user"] == self._user else job))
             self._user = job["user"]
             while not {"result", "raised"} & (message := await wire.receive(self._reader)).keys():
-                if "action" in message:
+                if "action" in message and message["job"] == job["number"]:
                     on_action(wire.parse_action(message))
+                elif "action" in message:
+                    log.warning("call %s: %s was refused: its job had ended", job["call"]["id"], message["action"])
                 trace = message.get("stopped_at", trace)
         except (EOFError, OSError):
             self.kill()

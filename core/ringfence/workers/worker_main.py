@@ -7,11 +7,15 @@ import json
 import os
 import signal
 import socket
+import threading
 import traceback
 from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
 from types import FrameType
 from typing import Any, NoReturn
 
+from ..api.actions import Action
 from ..api.agent import AgentConfig
 from ..api.call import Call, Input
 from ..api.scope import Scope, inside
@@ -25,12 +29,14 @@ REPORT_SIGNAL = signal.SIGUSR1
 HEAVY_JOB_CPU_S = 0.05
 Preparer = Callable[[AgentConfig, wire.Message, Scope], Prepared]
 leave = os._exit
+_job_number: ContextVar[int] = ContextVar("job_number")  # a task keeps that of the job which started it
 
 
 class WorkerMain:
     def __init__(self, agent: AgentConfig, link: socket.socket, store_link: socket.socket, prepare: Preparer) -> None:
         self._agent = agent
         self._link = link
+        self._sending = threading.RLock()
         self._store = StoreClient(store_link)
         self._prepare = prepare
         self._pid = os.getpid()
@@ -61,7 +67,8 @@ class WorkerMain:
     def _run(self, job: wire.Message) -> None:
         self._user = job["user"] = job["user"] or self._user
         heard = Input(**job["input"]) if job.get("input") else None
-        call = Call(**job["call"], _request=lambda action: self._send(wire.dump_action(action)), input=heard)
+        call = Call(**job["call"], _request=partial(self._request, job["number"]), input=heard)
+        _job_number.set(job["number"])
         state_before = json.dumps(call.state)
         signal.setitimer(signal.ITIMER_PROF, HEAVY_JOB_CPU_S)
         try:
@@ -80,8 +87,13 @@ class WorkerMain:
             self._awaited = None
             signal.setitimer(signal.ITIMER_PROF, 0)
 
+    def _request(self, given_to: int, action: Action) -> None:
+        """A plain thread has no context, so it acts for the job that was given the `Call`."""
+        self._send(wire.dump_action(action) | {"job": _job_number.get(given_to)})
+
     def _send(self, message: wire.Message) -> None:
-        self._link.sendall(wire.pack(message))
+        with self._sending:
+            self._link.sendall(wire.pack(message))
 
     def _report(self, frame: FrameType | None) -> None:
         frames = list(traceback.extract_stack(frame))
