@@ -11,7 +11,7 @@ from phones import EVERY_LINE, by_audiosocket
 from ringfence_voice.server import capacity
 from ringfence_voice.server.admission import Admission, Busy
 from ringfence_voice.server.load_table import LoadTable
-from ringfence_voice.settings import ServerSettings
+from ringfence_voice.server.settings import ServerSettings
 from sip_peer import sip_phone
 from support import Server, until
 

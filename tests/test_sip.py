@@ -17,7 +17,7 @@ from ringfence_voice.outbound import place_call
 from ringfence_voice.server.listeners import listen
 from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.serving import Server as InProcess
-from ringfence_voice.settings import ServerSettings
+from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.transports.sip import agent, session_timer, transactions
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
@@ -282,7 +282,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
 
 async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open_runtime, ringfence_simulator):
     media_port = free_port()
-    options = {"sip_advertise": "192.0.2.7", "rtp_ports": range(media_port, media_port + 1)}
+    options = {"sip_advertise": "192.0.2.7", "rtp_ports": f"{media_port}-{media_port + 1}"}
     async with (
         in_process(open_runtime, ringfence_simulator.speech, **options) as (site, port),
         sip_phone(port) as first,

@@ -5,8 +5,9 @@ import os
 import traceback
 from collections.abc import Callable, Iterator
 
+from .switches import as_switch
+
 SHOW_MESSAGES = "RINGFENCE_LOG_ERROR_MESSAGES"  # a variable, so that workers inherit it
-YES = ("1", "true", "yes", "on")
 MAX_FRAMES = 40
 MAX_LINKED_ERRORS = 8
 MAX_MESSAGE_CHARS = 4000
@@ -29,7 +30,7 @@ class Failure(Exception):
 
 
 def shows_messages() -> bool:
-    return os.environ.get(SHOW_MESSAGES, "").lower() in YES
+    return bool(as_switch(os.environ.get(SHOW_MESSAGES, "")))
 
 
 def trace_of(error: BaseException, shown: Callable[[Frames], Frames] = list, private: bool = False) -> str:

@@ -13,13 +13,13 @@ from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
-from ..settings import SpeechSettings
 from ..stt.protocol import Recognizer
 from ..tts.protocol import Synthesizer
 from ..tts.voice import Voice
 from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
+from .settings import SpeechSettings
 from .speech_engines import load_recognizer, load_synthesizer
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated

@@ -7,9 +7,9 @@ from ringfence import RingfenceError
 from ringfence.loading.importing import load_object
 
 from ..common.downloads import ModelUnavailable
-from ..settings import SpeechSettings
 from ..stt.protocol import Recognizer
 from ..tts.protocol import Synthesizer
+from .settings import SpeechSettings
 
 log = logging.getLogger("ringfence")
 VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from ringfence import RingfenceError
 from ringfence.common.failure import without_error_messages
 
-from .options import load_environment
+from .options import load_environment, set_error_messages
 from .parser import LOG_LEVELS, build_parser
 
 
@@ -30,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args.output, args.arguments = sys.stdout, sys.argv[1:] if arguments is None else arguments
         if args.log_level.lower() not in LOG_LEVELS:
             raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {args.log_level!r}.")
+        set_error_messages(args.log_error_messages)
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
         logging.getLogger().handlers[0].addFilter(without_error_messages)
         logging.getLogger("ringfence").setLevel(args.log_level.upper())

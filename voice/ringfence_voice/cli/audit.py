@@ -8,13 +8,12 @@ from tqdm import tqdm
 
 from ringfence import RingfenceError
 
-from ..settings import SpeechSettings
+from ..call.settings import SpeechSettings
 from ..testing import audit_reports
 from ..testing.audit import Audit
 from ..testing.callers import BUILT_IN, check_exists
 from ..testing.simulator import Simulator
 from . import finish_loading
-from .options import read_settings
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -26,7 +25,7 @@ async def run(args: argparse.Namespace) -> int:
             raise RingfenceError(f"Cannot write {report}: it needs a file's name in a folder that exists.")
     if args.log_level.lower() != "debug":
         logging.getLogger("ringfence").addFilter(lambda record: record.levelno != logging.ERROR)  # they are ours
-    with Simulator(read_settings(args, SpeechSettings)) as simulator:
+    with Simulator(SpeechSettings.read(vars(args))) as simulator:
         audit = Audit(simulator, args.agent, *recordings)
         cases = audit.cases()
         finish_loading()

@@ -8,12 +8,11 @@ from ringfence import RingfenceError
 
 from ..audio.pcm import PHONE_BAND, to_samples
 from ..call.engine import open_engine
+from ..call.settings import SpeechSettings
 from ..common.cores import usable_cores
-from ..settings import SpeechSettings
 from ..testing.callers import BUILT_IN, recording
 from ..testing.load import as_phone_speech, run_load, stand_in_model
 from . import finish_loading
-from .options import read_settings
 
 ALONE_LONGER = 3  # one caller needs longer to take enough turns for a median
 FIRST_CROWD = 8
@@ -26,7 +25,7 @@ async def run(args: argparse.Namespace) -> int:
     paths = args.recordings or sorted(BUILT_IN.glob("bench_*.ogg"))
     clips = [as_phone_speech(to_samples(recording(path, PHONE_BAND))) for path in paths]
     model = None if args.with_model else stand_in_model
-    async with open_engine(args.agent, read_settings(args, SpeechSettings), model=model) as engine:
+    async with open_engine(args.agent, SpeechSettings.read(vars(args)), model=model) as engine:
         finish_loading()
         if not args.json:
             print("calls  turns  median wait  p95 wait  lost  failed  dropouts  cores", file=args.output, flush=True)

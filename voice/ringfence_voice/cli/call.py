@@ -14,18 +14,17 @@ from ..audio.files import Write, rate_of, read_audio, write_audio
 from ..audio.pcm import PHONE_BAND, WIDEBAND
 from ..call.engine import open_engine
 from ..call.line import Notice
-from ..settings import SpeechSettings
+from ..call.settings import SpeechSettings
 from ..transports.simulated import SimulatedLine
 from . import finish_loading
 from .live_store import store_url
-from .options import read_settings
 
 BETWEEN_RECORDINGS_S = 0.8
 LONGEST_GAP_FRAMES = 20
 
 
 async def run(args: argparse.Namespace) -> int:
-    speech = read_settings(args, SpeechSettings)
+    speech = SpeechSettings.read(vars(args))
     if args.caller and not (args.caller.isprintable() and len(args.caller) <= MAX_NAME_CHARS):
         raise RingfenceError("--caller takes a number, such as +15550100.")
     # This also reports a bad file before any turn runs.

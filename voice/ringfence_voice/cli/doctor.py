@@ -16,14 +16,14 @@ from ringfence.runtime.runtime import Runtime
 from ringfence.store.location import without_password
 
 from ..audio.pcm import WIDEBAND
+from ..call.settings import SpeechSettings
 from ..call.speech_engines import load_recognizer, load_synthesizer
 from ..common.http_client import HttpFailure, fetch_json
 from ..server.listeners import HTTP, Listeners, listen
-from ..settings import ServerSettings, SpeechSettings
+from ..server.settings import ServerSettings
 from ..transports.carriers import dialects_for
 from ..tts.voice import Voice
 from .live_store import existing_store_url, store_url
-from .options import read_settings
 
 ANSWER_WITHIN_S = 5.0
 SENTENCE = "Good morning, I would like to ask a question."
@@ -49,7 +49,7 @@ class _Report:
 
 
 async def run(args: argparse.Namespace) -> int:
-    settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
+    settings, speech = ServerSettings.read(vars(args)), SpeechSettings.read(vars(args))
     report = _Report(args.output)
     await _check_agent(report, args)
     _check_speech(report, speech)

@@ -1,37 +1,49 @@
 """Settings as flags, environment variables and lines of `.env`, in that order of precedence."""
 
 import argparse
+import inspect
 import os
-from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING
 
 from ringfence import RingfenceError
 from ringfence.common.failure import SHOW_MESSAGES
+from ringfence.common.switches import as_switch
 
-from ..settings import GROUPS
+if TYPE_CHECKING:
+    from ..common.settings import Settings
 
-T = TypeVar("T")
-OTHER_VARIABLES = ("RINGFENCE_AGENT", "RINGFENCE_CACHE", "RINGFENCE_LOG_LEVEL", SHOW_MESSAGES)
+# Listed, so that a quick command need not import pydantic to spot a misspelling. A test holds it to the settings.
+VARIABLES = {
+    *"TWILIO_AUTH_TOKEN TWILIO_ACCOUNT_SID TELNYX_PUBLIC_KEY PLIVO_AUTH_TOKEN".split(),
+    *(
+        f"RINGFENCE_{name}"
+        for name in """
+        AGENT ALLOW_DIAL ALLOW_ORIGINS ALLOW_PEERS API_KEY AUDIOSOCKET_PORT CACHE CALLER_ID DRAIN_SECONDS HOST
+        ICE_SERVERS LANGUAGE LINE_TIMEOUT LOG_ERROR_MESSAGES LOG_FORMAT LOG_LEVEL MAX_CALLS MAX_CALLS_PER_ADDRESS
+        OTLP_URL PHONE_HOST PORT PUBLIC_URL RECORD RTP_PORTS SIP_ADVERTISE SIP_PASSWORD SIP_PORT SIP_REGISTER_SECONDS
+        SIP_SERVER SIP_USER STORE STT STT_MODEL TTS TURN_PASSWORD TURN_SECRET TURN_USERNAME TWILIO_API_URL VOICE WORKERS
+        """.split()
+    ),
+}
 
 
 def load_environment() -> None:
     """Add `.env` to the environment, and refuse a misspelt setting, which would leave its default in force."""
     in_file = _read_dotenv(Path(".env")) if os.path.isfile(".env") else {}
     os.environ.update({name: value for name, value in in_file.items() if name not in os.environ})
-    known = {*OTHER_VARIABLES, *(_variable(each) for group in GROUPS for each in fields(group))}
-    for name in sorted(os.environ.keys() - known):
+    known = {each.removeprefix("RINGFENCE_"): each for each in VARIABLES}
+    for name in sorted(os.environ.keys() - VARIABLES):
         if name.startswith("RINGFENCE_"):
             from difflib import get_close_matches
 
-            names = [each.removeprefix("RINGFENCE_") for each in known]
-            near = get_close_matches(name.removeprefix("RINGFENCE_"), names, 1, 0.75)
+            near = get_close_matches(name.removeprefix("RINGFENCE_"), known, 1, 0.75)
             if near or name in in_file:  # the environment may hold a platform's own, such as RINGFENCE_SERVICE_HOST
-                meant = [each for each in known if near and each.removeprefix("RINGFENCE_") == near[0]]
-                raise RingfenceError(f"{name} is not a setting.{f' Did you mean {meant[0]}?' if meant else ''}")
+                raise RingfenceError(f"{name} is not a setting.{f' Did you mean {known[near[0]]}?' if near else ''}")
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:
+    """Not left to pydantic-settings, which expands `$` and passes over a line that it cannot read."""
     from dotenv.parser import parse_stream
 
     try:
@@ -45,32 +57,22 @@ def _read_dotenv(path: Path) -> dict[str, str]:
     return {line.key: line.value or "" for line in lines if line.key}
 
 
-def add_settings(parser: argparse.ArgumentParser, group: Any) -> None:
-    for part in reversed(group.__bases__ if object not in group.__bases__ else [group]):
+def set_error_messages(flag: bool | None) -> None:
+    """Leaves the choice in the environment, where workers find it."""
+    text = os.environ.get(SHOW_MESSAGES) or "false"
+    if (shown := as_switch(text) if flag is None else flag) is None:
+        raise RingfenceError(f"{SHOW_MESSAGES} cannot be {text!r} (true or false).")
+    os.environ[SHOW_MESSAGES] = str(shown).lower()
+
+
+def add_settings(parser: argparse.ArgumentParser, settings: type["Settings"]) -> None:
+    """With a section for each class that declares some."""
+    from ..common.settings import flag
+
+    for part in reversed(settings.__mro__):
         section = parser.add_argument_group(part.__doc__)
-        for each in fields(part):
-            default = (
-                f"default: {each.default}; " if each.default and isinstance(each.default, str | int | float) else ""
-            )
-            section.add_argument(_flag(each), metavar="…", help=f"{each.metadata['help']} [{default}{_variable(each)}]")
-
-
-def read_settings(args: argparse.Namespace | None, group: type[T]) -> T:
-    values = {}
-    for each in fields(group):  # type: ignore[arg-type]
-        given = getattr(args, each.name, None)
-        source, text = (_variable(each), os.environ.get(_variable(each))) if given is None else (_flag(each), given)
-        try:
-            if text:
-                values[each.name] = each.metadata["parse"](text)
-        except ValueError:
-            raise RingfenceError(f"{source} cannot be {text!r} ({each.metadata['help']}).") from None
-    return group(**values)
-
-
-def _flag(setting: Field[Any]) -> str:
-    return "--" + setting.name.replace("_", "-")
-
-
-def _variable(setting: Field[Any]) -> str:
-    return str(setting.metadata["variable"] or f"RINGFENCE_{setting.name.upper()}")
+        for name in filter(settings.model_fields.__contains__, inspect.get_annotations(part)):
+            field = settings.model_fields[name]
+            is_plain = field.default and isinstance(field.default, str | int | float)
+            notes = f"default: {field.default}; " * bool(is_plain) + settings.variable(name)
+            section.add_argument(flag(name), metavar="…", help=f"{field.description} [{notes}]")

@@ -2,24 +2,45 @@
 
 import argparse
 import os
+import pkgutil
 from pathlib import Path
 from typing import Any
 
-from ..settings import ServerSettings, SpeechSettings, StoreSettings
 from .options import add_settings
 
 DEMO_AGENT = "ringfence_voice.demo.order_line:agent"
 LOG_LEVELS = ("debug", "info", "warning", "error")
 KINDS = ("preprocessor", "postprocessor")
 VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")
+SERVER = "ringfence_voice.server.settings:ServerSettings"
+SPEECH = "ringfence_voice.call.settings:SpeechSettings"
+
+
+class _Command(argparse.ArgumentParser):
+    """Imports its settings only if it is the command that was chosen."""
+
+    settings: tuple[str, ...] = ()
+
+    def parse_known_args(self, *arguments: Any, **options: Any) -> Any:
+        for name in self.settings:
+            add_settings(self, pkgutil.resolve_name(name))
+        self.settings = ()
+        return super().parse_known_args(*arguments, **options)
 
 
 class _Commands:
     def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._commands = parser.add_subparsers(required=True, metavar="COMMAND")
+        self._commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=_Command)
 
     def add(
-        self, name: str, handler: str, summary: str, *groups: type, log_level: str = "warning", agent: str = ""
+        self,
+        name: str,
+        handler: str,
+        summary: str,
+        *settings: str,
+        log_level: str = "warning",
+        agent: str = "",
+        store: bool = False,
     ) -> argparse.ArgumentParser:
         """`agent` is "required" or "optional" for a command that takes --agent."""
         sub = self._commands.add_parser(name, help=summary, description=summary)
@@ -30,8 +51,12 @@ class _Commands:
             sub.add_argument("--agent", default=given or DEMO_AGENT, required=not (given or optional), help=help)
         default = os.environ.get("RINGFENCE_LOG_LEVEL", log_level)
         sub.add_argument("--log-level", default=default, help=f"{', '.join(LOG_LEVELS)} [RINGFENCE_LOG_LEVEL]")
-        for group in groups:
-            add_settings(sub, group)
+        help = "put errors' messages in logs, though they may quote a caller [RINGFENCE_LOG_ERROR_MESSAGES]"
+        sub.add_argument("--log-error-messages", action=argparse.BooleanOptionalAction, help=help)
+        if store:
+            help = "an SQLite file or a postgresql:// URL; default: in .ringfence, beside the agent [RINGFENCE_STORE]"
+            sub.add_argument("--store", metavar="…", help=help)
+        sub.settings = settings
         return sub
 
 
@@ -54,15 +79,18 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_serving(commands: _Commands) -> None:
-    groups, agent = (ServerSettings, SpeechSettings, StoreSettings), os.environ.get("RINGFENCE_AGENT")
-    demo = commands.add("demo", "serve", "Serve the built-in order line.", *groups, log_level="info")
+    def add(name: str, handler: str, summary: str, **options: Any) -> argparse.ArgumentParser:
+        return commands.add(name, handler, summary, SERVER, SPEECH, store=True, **options)
+
+    agent = os.environ.get("RINGFENCE_AGENT")
+    demo = add("demo", "serve", "Serve the built-in order line.", log_level="info")
     demo.set_defaults(agent=DEMO_AGENT, is_demo=True)
 
-    serve = commands.add("serve", "serve", "Serve an agent to browsers, phones and chats.", *groups, log_level="info")
+    serve = add("serve", "serve", "Serve an agent to browsers, phones and chats.", log_level="info")
     help = "app.py:agent or module:agent [RINGFENCE_AGENT]"
     serve.add_argument("agent", nargs="?" if agent else None, default=agent, help=help)
 
-    commands.add("doctor", "doctor", "Check all that `serve` needs, with the same settings.", *groups, agent="optional")
+    add("doctor", "doctor", "Check all that `serve` needs, with the same settings.", agent="optional")
 
     dial = commands.add("dial", "dial", "Have a running server call a number. Give it RINGFENCE_API_KEY if it has one.")
     dial.add_argument("number", help="such as +15550123; the server's --allow-dial must cover it")
@@ -73,14 +101,14 @@ def _add_serving(commands: _Commands) -> None:
 
 def _add_trying(commands: _Commands) -> None:
     summary = "Play recordings into one call, faster than real time."
-    call = commands.add("call", "call", summary, SpeechSettings, StoreSettings, agent="optional")
+    call = commands.add("call", "call", summary, SPEECH, store=True, agent="optional")
     call.add_argument("recordings", nargs="+", type=Path, help="WAV, MP3, Ogg, FLAC, M4A or .ulaw files, in order")
     call.add_argument("--out", type=Path, help="write what the agent said to this audio file")
     call.add_argument("--json", action="store_true", help="print a line of JSON for each turn")
     call.add_argument("--caller", help="the caller's number, as processors will see it")
 
     summary = "Talk to the working copy in the terminal, in a sandbox."
-    chat = commands.add("chat", "chat", summary, StoreSettings, agent="optional")
+    chat = commands.add("chat", "chat", summary, store=True, agent="optional")
     chat.add_argument("--message", "-m", action="append", help="send this and leave; may be repeated")
     chat.add_argument("--channel", default="web", help="the text channel that processors see; default: web")
     chat.add_argument("--user-id", default="sandbox", help="the user that processors see; default: sandbox")
@@ -92,14 +120,14 @@ def _add_trying(commands: _Commands) -> None:
     test.add_argument("--input", required=True, help=help)
 
     summary = "Break each processor in each way, on a call."
-    audit = commands.add("audit", "audit", summary, SpeechSettings, agent="required")
+    audit = commands.add("audit", "audit", summary, SPEECH, agent="required")
     audit.add_argument("--recordings", nargs=2, type=Path, metavar=("PROBE", "FOLLOW_UP"), help="callers of your own")
     audit.add_argument("--junit", type=Path, help="write JUnit XML to this file")
     audit.add_argument("--html", type=Path, help="write a report with each call's audio to this file")
     audit.add_argument("--strict", action="store_true", help="count a postprocessor that is not required as a breach")
 
     summary = "Measure the wait, and the calls that fit at once."
-    bench = commands.add("bench", "bench", summary, SpeechSettings, agent="optional")
+    bench = commands.add("bench", "bench", summary, SPEECH, agent="optional")
     bench.add_argument("--recordings", nargs="+", type=Path, help="callers of your own, a sentence to a file")
     bench.add_argument("--with-model", action="store_true", help="ask the agent's real model, not a stand-in")
     bench.add_argument("--seconds", type=float, default=15, help="for each number of calls; default: 15")
@@ -110,7 +138,7 @@ def _add_trying(commands: _Commands) -> None:
 
 def _add_releasing(commands: _Commands) -> None:
     def add(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add(name, handler, summary, StoreSettings, agent="required")
+        return commands.add(name, handler, summary, store=True, agent="required")
 
     push = add("push", "releases:push", "Store a processor's code as a version that never changes.")
     deploy = add("deploy", "releases:deploy", "Make a version live on running servers.")

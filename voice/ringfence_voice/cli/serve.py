@@ -8,20 +8,20 @@ import threading
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, aclosing
 
+from ..call.settings import SpeechSettings
 from ..server.handover import Assignment
 from ..server.listeners import Listeners, listen
 from ..server.load_table import LoadTable
 from ..server.logs import server_log
-from ..settings import ServerSettings, SpeechSettings
+from ..server.settings import ServerSettings
 from . import finish_loading
 from .live_store import store_url
-from .options import read_settings
 
 EXIT_WITHIN_S = 8.0
 
 
 async def run(args: argparse.Namespace) -> int:
-    settings, speech = read_settings(args, ServerSettings), read_settings(args, SpeechSettings)
+    settings, speech = ServerSettings.read(vars(args)), SpeechSettings.read(vars(args))
     with server_log(settings.log_format):
         if assignment := Assignment.of_this_process():
             await _serve(args, settings, speech, assignment.listeners, assignment)

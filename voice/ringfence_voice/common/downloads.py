@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from ringfence import RingfenceError
+from ringfence.common.switches import as_path
 
 
 class ModelUnavailable(RingfenceError):
@@ -15,8 +16,9 @@ class ModelUnavailable(RingfenceError):
 
 
 def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringfence"
-    return Path(os.environ.get("RINGFENCE_CACHE") or default)
+    if given := os.environ.get("RINGFENCE_CACHE"):
+        return as_path("RINGFENCE_CACHE", given)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringfence"
 
 
 def fetch(repository: str, name: str) -> Path:

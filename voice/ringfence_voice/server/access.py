@@ -6,8 +6,8 @@ from fastapi import HTTPException, Request
 
 from ringfence.api.party import Party
 
-from ..settings import ServerSettings, origin_of
-from ..settings.fields import is_loopback
+from ..common.addresses import is_loopback, origin_of
+from .settings import ServerSettings
 from .tickets import Tickets, party_in
 
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")

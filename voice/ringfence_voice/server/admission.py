@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..settings import ServerSettings
-from ..settings.fields import is_loopback
+from ..common.addresses import is_loopback
 from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
 from .load_table import LoadTable, Row
+from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")
 PROMISE_S = 5.0

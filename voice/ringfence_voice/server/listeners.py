@@ -12,7 +12,7 @@ from typing import Protocol
 from ringfence import RingfenceError
 from ringfence.common.tasks import Tasks
 
-from ..settings import ServerSettings
+from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")
 HTTP, SIP, AUDIOSOCKET = "http", "sip", "audiosocket"

@@ -12,7 +12,6 @@ from ringfence.common.tasks import Tasks, wait_until
 
 from ..audio.frame_clock import FrameClock
 from ..call.engine import Engine
-from ..settings import ServerSettings
 from ..transports.audiosocket.transport import AudioSocket
 from ..transports.carriers.twilio_outbound import dial_by_twilio
 from .access import Access
@@ -23,6 +22,7 @@ from .http import HttpServer
 from .listeners import AUDIOSOCKET, HTTP, SIP, Listeners
 from .load_table import LoadTable
 from .metrics import Metrics
+from .settings import ServerSettings
 from .site import Site
 from .tickets import Tickets
 

@@ -17,10 +17,10 @@ from dataclasses import dataclass, field
 from ringfence import RingfenceError
 from ringfence.common.tasks import Tasks
 
-from ..settings import ServerSettings
 from .handover import SHARED_FOLDER, Assignment, hand_over
 from .listeners import Listeners
 from .load_table import LoadTable, Row
+from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")
 PROGRAM = "import sys; from ringfence_voice.cli import main; sys.exit(main())"

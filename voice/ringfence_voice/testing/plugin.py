@@ -10,7 +10,7 @@ import pytest
 if TYPE_CHECKING:
     from ringfence.store import Store
 
-    from ..settings import SpeechSettings
+    from ..call.settings import SpeechSettings
     from .simulated_call import AsyncSimulatedCall, SimulatedCall
     from .simulator import Simulator
 
@@ -20,10 +20,9 @@ _PLACED = pytest.StashKey[tuple[list["SimulatedCall"], pytest.TempPathFactory]](
 @pytest.fixture(scope="session")
 def ringfence_speech() -> "SpeechSettings":
     """Which speech engines test calls use: by default, what the RINGFENCE_ variables say. Override it to choose."""
-    from ..cli.options import read_settings
-    from ..settings import SpeechSettings
+    from ..call.settings import SpeechSettings
 
-    return read_settings(None, SpeechSettings)
+    return SpeechSettings.read({})
 
 
 @pytest.fixture(scope="session")

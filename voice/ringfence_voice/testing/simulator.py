@@ -16,7 +16,7 @@ from ringfence.loading.importing import reference_to
 from ringfence.store import Store
 
 from ..call.engine import Engine, open_speech, run_engine
-from ..settings import SpeechSettings
+from ..call.settings import SpeechSettings
 from .conditions import Conditions
 from .sabotage import breakable_runtime
 from .simulated_call import SimulatedCall

@@ -6,10 +6,10 @@ import logging
 from urllib.parse import urlsplit
 
 from ...server.site import NotPlaced
-from ...settings import ServerSettings
 from .dialog import Dialog
 from .messages import Message, new_tag, parameter
 from .network import Peer
+from .settings import SipSettings
 from .transactions import Transactions
 
 log = logging.getLogger("ringfence")
@@ -19,7 +19,7 @@ LEAVE_WITHIN_S = 1.0
 
 
 class Account:
-    def __init__(self, transactions: Transactions, settings: ServerSettings, worker: int) -> None:
+    def __init__(self, transactions: Transactions, settings: SipSettings, worker: int) -> None:
         self._transactions, self._settings, self._worker = transactions, settings, worker
         self._registration: Dialog | None = None
 

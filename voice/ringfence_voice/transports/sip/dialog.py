@@ -7,10 +7,10 @@ from typing import Self
 
 import sipmessage
 
-from ...settings import ServerSettings
 from .digest import credentials_for
 from .messages import MAX_URI, Headers, Message, Refusal, compose, new_tag, parsing, uri_in
 from .network import Peer
+from .settings import SipSettings
 from .transactions import Incoming, Outgoing, Transactions
 
 METHODS = ("INVITE", "ACK", "CANCEL", "BYE", "OPTIONS", "UPDATE", "INFO", "NOTIFY")
@@ -21,7 +21,7 @@ MAX_CHALLENGES = 2  # a proxy's and a server's
 @dataclass(eq=False)
 class Dialog:
     transactions: Transactions
-    settings: ServerSettings
+    settings: SipSettings
     call_id: str
     tag: str
     local: str  # our From, with its tag
@@ -34,7 +34,7 @@ class Dialog:
     established: bool = False
 
     @classmethod
-    def answering(cls, transactions: Transactions, settings: ServerSettings, invite: Incoming) -> Self:
+    def answering(cls, transactions: Transactions, settings: SipSettings, invite: Incoming) -> Self:
         request = invite.request
         local, target = f"{request.get('To')};tag={invite.tag}", uri_in(request.get("Contact") or request.get("From"))
         dialog = cls(

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...settings import ServerSettings
 from .messages import MAX_BYTES, Message, Refusal, parse, refusal_of
+from .settings import SipSettings
 
 log = logging.getLogger("ringfence")
 MESSAGE_WITHIN_S = 10.0
@@ -31,7 +31,7 @@ class Peer:
 
 
 class Network:
-    def __init__(self, udp: socket.socket, settings: ServerSettings) -> None:
+    def __init__(self, udp: socket.socket, settings: SipSettings) -> None:
         self.on_message: Callable[[Message, Peer], None] = lambda message, peer: None
         self.family = udp.family
         self.host, self.port = udp.getsockname()[:2]

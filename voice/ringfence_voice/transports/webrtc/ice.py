@@ -6,14 +6,14 @@ from typing import Any
 
 from aiortc import RTCIceServer, RTCPeerConnection
 
-from ...settings import ServerSettings
-from ...settings.fields import is_loopback
+from ...common.addresses import is_loopback
 from .ice_servers import ice_configuration
+from .settings import WebRtcSettings
 
 MAX_CANDIDATES = 32
 
 
-def server_side_ice(settings: ServerSettings) -> list[RTCIceServer]:
+def server_side_ice(settings: WebRtcSettings) -> list[RTCIceServer]:
     """An empty list, not None, or aiortc would ask a public STUN server."""
     return [RTCIceServer(**server) for server in ice_configuration(settings)]
 

@@ -6,12 +6,12 @@ import secrets
 import time
 from typing import Any
 
-from ...settings import ServerSettings
+from .settings import WebRtcSettings
 
 LOGIN_LIFE_S = 6 * 3600  # a relay is renewed with the same login for as long as its call lasts
 
 
-def ice_configuration(settings: ServerSettings) -> list[dict[str, Any]]:
+def ice_configuration(settings: WebRtcSettings) -> list[dict[str, Any]]:
     user, password = settings.turn_username, settings.turn_password
     if settings.turn_secret:
         user = f"{int(time.time()) + LOGIN_LIFE_S}:{secrets.token_hex(4)}"

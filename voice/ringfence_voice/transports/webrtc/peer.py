@@ -19,9 +19,9 @@ from ...audio.pcm import WIDEBAND
 from ...audio.playout import Playout
 from ...call.active_call import ActiveCall
 from ...call.line import Notice
-from ...settings import ServerSettings
 from . import ice
 from .reordering import reorder_without_delay
+from .settings import WebRtcSettings
 from .tracks import VoiceTrack
 
 log = logging.getLogger("ringfence")
@@ -38,7 +38,7 @@ class WebRtcLine(Playout):
     rate = WIDEBAND
     can_transfer = False
 
-    def __init__(self, settings: ServerSettings, is_demo: bool) -> None:
+    def __init__(self, settings: WebRtcSettings, is_demo: bool) -> None:
         super().__init__()
         self._is_demo = is_demo
         self.call: ActiveCall | None = None

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ringfence.common.switches import as_switch
+
+from ..common.settings import Settings
+
+
+def _folder_or_off(value: object) -> object:
+    if isinstance(value, str) and (is_on := as_switch(value.strip() or "off")) is not None:
+        if is_on:
+            raise ValueError("it takes a folder")
+        return None
+    return value
+
+
+Folder = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, BeforeValidator(_folder_or_off)]
+
+
+class SpeechSettings(Settings):
+    """Speech"""
+
+    stt: str = Field("auto", description="recognizer: auto, vosk, moonshine, or file.py:name")
+    stt_model: Folder = Field(None, description="folder of the recognizer's model")
+    language: str | None = Field(
+        None, description="the Vosk model's language, such as de, if its folder's name does not say"
+    )
+    tts: str = Field("pyttsx3", description="synthesizer: pyttsx3, piper, or file.py:name")
+    voice: str = Field("", description="a pyttsx3 voice or language, or a Piper voice's name or .onnx file")
+    record: Folder = Field(None, description="a folder in which to keep each call's audio and turns, or off")
