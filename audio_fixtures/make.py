@@ -35,6 +35,8 @@ CALLERS = {
     "six_digits": (LJ, ["Four eight two nine one three."], {"phone": True}),
     "card": (JOHN, ["My card is four five three nine,", 500, "one four eight eight,", 500,
                     "zero three four three,", 500, "six four six seven."], {"phone": True}),
+    "address": (LJ, ["Thirty four elm street five sixty eight."], {}),
+    "two_groups": (LJ, ["Four eight two,", 200, "then nine one three."], {}),
     "correction": (JOHN, ["Send fifty.", 700, "No, fifteen."], {}),
     "unfinished": (LJ, ["I need to change my", 800, "delivery address."], {}),
     "spelling": (JOHN, ["It is spelled, K.", 700, "M.", 700, "B.", 700, "Q."], {}),

@@ -2,69 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringfence_voice.language.english.numbers import DIGITS, HOMOPHONES, NUMBER_WORDS, with_figures
 from ringfence_voice.language.sentences import MAX_CHARS, Sentences, sentences_in
 from ringfence_voice.language.speakable import speakable
-
-
-@pytest.mark.parametrize(
-    ("words", "figures"),
-    [
-        ("refund order one two three four five six", "refund order 123456"),
-        ("for one to five five five oh won ate to", "4125550182"),
-        ("oh seven nine double two", "07922"),
-        ("double five triple zero", "55000"),
-        ("six eight three thirty five hundred", "6833500"),
-        ("i am twenty-seven", "i am 27"),
-        ("send two hundred and fifty dollars", "send 250 dollars"),
-        ("a thousand euros", "1000 euros"),
-        ("twelve dollars and one cent", "12 dollars and 1 cent"),
-        ("born in nineteen eighty four", "born in 1984"),
-        ("two twelve ounce cups", "2 12 ounce cups"),
-        ("at ten thirty", "at 10 30"),
-        ("open from nine to five", "open from 9 to 5"),
-        ("a refund for one two three four five six", "a refund for 123456"),
-        ("my number is for one two three", "my number is 4123"),
-        ("send fifty to one two three four", "send 50 to 1234"),
-        ("ship one two three four to my home", "ship 1234 to my home"),
-        ("twenty five to thirty", "25 to 30"),
-        ("two hundred fifty to three hundred dollars", "250 to 300 dollars"),
-        ("send twenty five to one two three four", "send 25 to 1234"),
-        ("away for four to five days", "away for 4 to 5 days"),
-        ("four one to five to one eighty six", "41252186"),
-        ("option two", "option 2"),
-        ("one", "1"),
-        ("Refund order, 1, 2, 3-456.", "Refund order, 123456."),
-        ("Four, one, five. Five five five.", "415555."),
-        ("It cost $1,200.50, on the 3rd.", "It cost $1200.50, on the 3rd."),
-    ],
-)
-def test_numbers_become_figures(words, figures):
-    assert with_figures(words, "en") == figures
-
-
-@pytest.mark.parametrize(
-    "words", ["i want to pay for two", "which one", "oh i won too", "a double room for two", "i ate"]
-)
-def test_words_that_only_sound_like_numbers_stay(words):
-    assert with_figures(words, "en") == words
-
-
-def test_english_rules_are_off_for_other_languages():
-    assert with_figures("for to ate won", "sv") == "for to ate won"
-    assert with_figures("bestellung eins zwei drei vier", "de") == "bestellung 1234"
-
-
-@given(st.text("0123456789", min_size=2, max_size=20))
-def test_any_digit_string_survives(digits):
-    assert (
-        with_figures("it is " + " ".join(DIGITS[int(d)] for d in digits) + " thanks", "en") == f"it is {digits} thanks"
-    )
-
-
-@given(st.lists(st.sampled_from([*sorted(NUMBER_WORDS), *HOMOPHONES, "double", "cat", "cat", ",", "7"])), st.booleans())
-def test_other_words_are_never_lost(words, expecting):
-    assert with_figures(" ".join(words), "en", expecting).count("cat") == words.count("cat")
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,41 @@
-"""Spoken numbers as figures. text2num does the arithmetic; the rules here are for dictation."""
+"""Inverse text normalization: spoken numbers as figures, with no digit added and no two numbers merged.
+
+homophones    "for one to double five"  ->  "four one two five five"
+years         "june twelve nineteen ninety"  ->  "june 12 1990"
+arithmetic    "sixty eight forty one"  ->  "68 41", by text2num
+digit groups  "4 1 2 68 41"  ->  "4126841"
+"""
 
 import re
-from itertools import groupby
+from collections.abc import Iterable
 
 from text_to_num import alpha2digit
 
-DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-SCALES = ("hundred", "thousand", "million", "billion")
-AMOUNTS = frozenset((*TEENS, *TENS, *SCALES))
-NUMBER_WORDS = AMOUNTS.union(DIGITS)
-ZEROS = {"oh": "zero", "o": "zero"}
-HOMOPHONES = ZEROS | {"for": "four", "fore": "four", "to": "two", "too": "two", "won": "one", "ate": "eight"}
-REPEATS = {"double": 2, "triple": 3}
-INTRODUCERS = frozenset(
-    "account card code extension id is it's number option order pin press reference was zip".split()
-)
-UNITS = frozenset("cent cents dollar dollars euro euros pence percent pound pounds".split())
+from .digit_groups import join_digit_groups
+from .homophones import resolve_homophones
+from .number_words import BIRTH, CURRENCIES, DIGITS, HOMOPHONES, LABELS, MONTHS, NUMBER_WORDS, REPEATS, TEENS, TENS
+
 OTHER_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt")
+SMALLEST_LONE_FIGURE = 3  # a lone "one" or "two" stays a word: "which one", "pay for two"
+PHONE_NUMBER_LENGTHS = (7, 10)
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return rf"(?:{'|'.join(sorted(words))})\b"
+
+
+_DIGIT, _NONZERO, _NUMBER = _any_of(DIGITS), _any_of(DIGITS[1:]), _any_of(NUMBER_WORDS)
+_DIGIT_LIKE = _any_of({*NUMBER_WORDS, *HOMOPHONES, *REPEATS})
+_BELOW_100 = rf"(?:{_any_of(TENS)}(?: {_NONZERO})?|{_any_of(TEENS)}|(?:zero )?{_NONZERO})"
+_DAY = rf"(?:(?:twenty |thirty )?(?:first|second|third|\w+th)|{_BELOW_100})"
+RUN = re.compile(rf"(?i)(?<![\w']){_DIGIT_LIKE}(?:,? {_DIGIT_LIKE})*(?!')")
+YEAR_IN_DATE = re.compile(
+    rf"(?i)\b(?:{_any_of(MONTHS)}(?: the)?(?: {_DAY})?(?: of)?|{_any_of(BIRTH)}(?: is| in| on)?(?: {_DAY}){{0,2}}),? "
+    rf"(?P<year>(?:nineteen|twenty) (?!{_NONZERO}){_BELOW_100}|two thousand(?:(?: and)? {_BELOW_100})?)"
+    rf"(?P<rest>(?: {_NUMBER})*)"
+)
+# "Eight hundred five five five" is 800 555, not 805 55.
+ROUND_GROUP = re.compile(rf"(?i)\b(hundred|thousand)(?= {_DIGIT} {_DIGIT} {_NUMBER})")
 
 
 def with_figures(text: str, language: str, expecting_digits: bool = False) -> str:
@@ -26,91 +43,46 @@ def with_figures(text: str, language: str, expecting_digits: bool = False) -> st
         text = _english(text, expecting_digits)
     elif language in OTHER_LANGUAGES:
         text = alpha2digit(text, language)
-    return _join_groups(text, expecting_digits)
+    return join_digit_groups(text, expecting_digits)
 
 
 def _english(text: str, expecting_digits: bool) -> str:
-    # Recognizers that punctuate put commas and hyphens between spoken digits.
-    number = "|".join(NUMBER_WORDS | ZEROS.keys())
-    text = re.sub(rf"(?i)\b({number})(?:,|-|\.(?= )) ?(?=(?:{number})\b)", r"\1 ", text)
+    # Recognizers that punctuate put hyphens and full stops between spoken digits.
+    text = re.sub(rf"(?i)\b({_NUMBER}|oh)-(?={_NUMBER}|oh\b)", r"\1 ", " ".join(text.split()))
+    text = re.sub(rf"(?i)\b({_DIGIT})\.(?= {_DIGIT},? {_DIGIT}| {_DIGIT}(?:\.|$))", r"\1,", text)
     text = re.sub(r"(?i)\ba (?=(hundred|thousand|million)\b)", "one ", text)
-    words = re.sub(r"(?<=\w)([.,?!]+)(?= |$)", r" \1", text).split()
-    runs = [(numeric, list(run)) for numeric, run in groupby(words, _may_be_numeric)]
-    result: list[str] = []
-    for index, (numeric, run) in enumerate(runs):
-        if numeric:
-            before = result[-1].lower() if result else ""
-            after = runs[index + 1][1][0].lower().strip(".,?!") if index + 1 < len(runs) else ""
-            run = _mend(run, before, after, expecting_digits)
-        result += run
-    # With this threshold a lone "one" or "two" stays a word: "which one", "pay for two".
-    return re.sub(r" ([.,?!]+)(?= |$)", r"\1", alpha2digit(" ".join(result), "en", 3))
+    text = RUN.sub(lambda run: _as_number_words(run, expecting_digits), text)
+    text = YEAR_IN_DATE.sub(_with_year_in_figures, text)
+    return str(alpha2digit(ROUND_GROUP.sub(r"\1,", text), "en", SMALLEST_LONE_FIGURE))
 
 
-def _may_be_numeric(word: str) -> bool:
-    return (word := word.lower()) in NUMBER_WORDS or word in HOMOPHONES or word in REPEATS
-
-
-def _mend(run: list[str], before: str, after: str, expecting_digits: bool) -> list[str]:
-    """Within a run of number-like words, settle which are digits."""
-    words = [word.lower() for word in run]
-    real = sum(word in NUMBER_WORDS for word in words)
-    alone = not before and not after
-    if (
-        len(words) == 1
-        and words[0] in DIGITS
-        and (alone or after in UNITS or before in INTRODUCERS - {"is", "was", "order", "it's"})
-    ):
-        return [str(DIGITS.index(words[0]))]
-    stands_apart = not after and (not before or before in INTRODUCERS)
-    dictated = (
-        real >= 3
-        or (real > 0 and len(words) >= 4 and stands_apart)
-        or (expecting_digits and (alone or len(words) >= 3))
+def _as_number_words(run: re.Match[str], expecting_digits: bool) -> str:
+    before = "".join(run.string[: run.start()].lower().split()[-1:]).strip(".,?!")
+    after = "".join(re.findall(r"^ ([\w']+)", run.string[run.end() :].lower()))
+    written = run[0].split()
+    words = [word.lower().rstrip(",") for word in written]
+    is_whole_text = not before and not run.string[run.end() :].strip(".,?!")
+    if len(words) == 1 and words[0] in DIGITS and (is_whole_text or before in LABELS or after in CURRENCIES):
+        return str(DIGITS.index(words[0]))
+    meanings = resolve_homophones(words, before, after, expecting_digits)
+    text = " ".join(
+        spelling if word == meaning else spelling.lower().replace(word, meaning)
+        for spelling, word, meaning in zip(written, words, meanings, strict=True)
     )
-    mended: list[str] = []
-    repeat = 1
-    for index, word in enumerate(words):
-        earlier, later = words[:index], words[index + 1 :]
-        if word in REPEATS and later and (later[0] in (*DIGITS, *ZEROS) or (dictated and later[0] in HOMOPHONES)):
-            repeat = REPEATS[word]
-            continue
-        if word in HOMOPHONES:
-            opens = not any(each in NUMBER_WORDS for each in earlier)
-            closes = not any(each in NUMBER_WORDS for each in later)
-            if repeat > 1 or (word in ZEROS and not opens and (not closes or not after or dictated)):
-                is_digit = True
-            elif opens:
-                is_digit = dictated and (not before or before in INTRODUCERS or word not in ("for", "to") or index > 0)
-            elif closes:
-                is_digit = dictated and (not after or bool(later) or word not in ("for", "to"))
-            else:
-                is_digit = dictated and (
-                    expecting_digits or word not in ("for", "to") or not _links_amounts(words, index, alone)
-                )
-            word = HOMOPHONES[word] if is_digit else word
-        mended += [word if word != words[index] else run[index]] * repeat
-        repeat = 1
-    return mended
+    return re.sub(
+        rf"(?i)({_any_of(REPEATS)}) ({_DIGIT})", lambda said: " ".join([said[2]] * REPEATS[said[1].lower()]), text
+    )
 
 
-def _links_amounts(words: list[str], index: int, alone: bool) -> bool:
-    """As in "twenty five to thirty" and "send fifty to one two three four"."""
-    if not AMOUNTS.intersection(words):
-        return False
-    opens_with_amount = index <= 2 and words[0] in AMOUNTS and not alone
-    return opens_with_amount or sum(word in DIGITS for word in words) < 3 or not set(SCALES).isdisjoint(words[:index])
+def _with_year_in_figures(date: re.Match[str]) -> str:
+    year, rest = date["year"], date["rest"]
+    # In "nineteen ninety four one two…", the "four" may open a phone number. Its length tells.
+    shorter, _, last = year.rpartition(" ")
+    if last in DIGITS and len(_figures(last + rest)) in PHONE_NUMBER_LENGTHS and len(_figures(shorter)) == 4:
+        year, rest = shorter, f" {last}{rest}"
+    lead = alpha2digit(date.string[date.start() : date.start("year")], "en", 0)
+    return f"{lead}{_figures(year)}{rest}"
 
 
-def _join_groups(text: str, expecting_digits: bool) -> str:
-    """Close up "4 1 2 68 41", but not "2 12 ounce cups" or "10 30"."""
-
-    def join(found: re.Match[str]) -> str:
-        groups = re.findall(r"\d+", found[0])
-        is_year = len(groups) == 2 and groups[0] in ("19", "20") and len(groups[1]) == 2
-        is_string = len(groups) > 2 or all(len(group) == 1 for group in groups) or sum(map(len, groups)) > 4
-        is_code = expecting_digits or any(group[0] == "0" for group in groups)
-        return "".join(groups) if is_string or is_year or is_code else found[0]
-
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
-    return re.sub(r"(?<![\w.:$])\d+(?:(?:[ -]|, )\d+\b(?![.:]\d))+", join, text)
+def _figures(words: str) -> str:
+    return re.sub(r"\D", "", alpha2digit(words, "en", 0))

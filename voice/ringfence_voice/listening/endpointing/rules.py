@@ -8,7 +8,7 @@ import numpy as np
 from ringfence.api.actions import Expect
 
 from ...language.english import words as english
-from ...stt.vosk.second_pass import is_digit_like
+from ...language.english.number_words import is_digit_like
 from ..events import Sound
 from .finality import finality
 from .prosody import Contour

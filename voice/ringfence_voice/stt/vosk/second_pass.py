@@ -8,7 +8,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from ...language.english.numbers import AMOUNTS, DIGITS, HOMOPHONES, INTRODUCERS, NUMBER_WORDS, REPEATS, TEENS, TENS
+from ...language.english import number_words as english
+from ...language.english.number_words import (
+    AMOUNTS,
+    DIGITS,
+    HOMOPHONES,
+    NUMBER_WORDS,
+    REPEATS,
+    TEENS,
+    TENS,
+    is_digit_like,
+)
+from ...language.english.words import FILLERS
 
 UNKNOWN = "[unk]"
 _DIGITS = (*DIGITS, "oh")
@@ -22,11 +33,17 @@ DIGIT_GRAMMAR = (
 SURE = 0.95
 MARGIN_S = 0.3
 # Words that stand beside numbers in real sentences. They are never turned into digits.
-NEIGHBOURS = frozenset(
-    """account amount and balance call card cent cents code dash day days dollar dollars euros extension from hours i'm
-    is it's minutes month months my no not number o'clock order percent phone pin please point pounds refund send
-    sorry thank thanks that's transfer was wait weeks with year years yes zip""".split()
+NEIGHBOURS = english.UNITS.union(
+    english.LABELS,
+    english.MONTHS,
+    english.STREETS - {"way"},  # which is mostly "eight"
+    """amount and balance call dash from i'm is it's my no not o'clock order phone please point refund send sorry thank
+    thanks that's transfer was wait with yes""".split(),
 )
+# Elsewhere these are mostly misheard digits, but between two groups of digits they were said.
+# Vosk also hears "um", "then" and "or" there as the last three.
+BETWEEN_GROUPS = FILLERS.union(english.CONNECTIVES, ("i'm", "than", "were")) - HOMOPHONES.keys()
+GROUP_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -36,24 +53,49 @@ class Word:
     end: float
     confidence: float
 
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
 
 ReadDigits = Callable[[float, float, list[str]], list[Word]]  # from, to, and the words that may compete
 
 
 def corrected_digits(words: list[Word], expected: bool, read: ReadDigits) -> list[Word]:
+    kept = _between_groups(words)
+    others = [word for word in words if word not in kept]
+
+    def read_around_kept(start: float, end: float, rivals: list[str]) -> list[Word]:
+        again = read(start, end, rivals + [word.text for word in kept])
+        return [word for word in again if not any(_is_same_sound(word, each) for each in kept)]
+
     corrected: list[Word] = []
-    for is_neighbour, group in groupby(words, lambda word: word.text in NEIGHBOURS):
+    for is_neighbour, group in groupby(others, lambda word: word.text in NEIGHBOURS):
         stretch = list(group)
-        alone = len(stretch) == len(words)
-        announced = bool(corrected) and corrected[-1].text in INTRODUCERS and stretch[-1] is words[-1]
+        alone = len(stretch) == len(others)
+        announced = bool(corrected) and corrected[-1].text in english.INTRODUCERS and stretch[-1] is words[-1]
         if not is_neighbour and _may_hide_digits(stretch, expected and alone):
-            stretch = _read_again(stretch, alone, announced, read)
+            stretch = _read_again(stretch, alone, announced, read_around_kept)
         corrected += stretch
-    return corrected
+    return sorted(corrected + kept, key=lambda word: word.start) if kept else corrected
 
 
-def is_digit_like(text: str) -> bool:
-    return text in NUMBER_WORDS or text in HOMOPHONES or text in REPEATS
+def _between_groups(words: list[Word]) -> list[Word]:
+    runs = [list(run) for _, run in groupby(words, lambda word: word.text in BETWEEN_GROUPS)]
+    return [
+        word
+        for before, run, after in zip(runs, runs[1:], runs[2:], strict=False)
+        if run[0].text in BETWEEN_GROUPS and _is_group(before[-GROUP_WORDS:]) and _is_group(after[:GROUP_WORDS])
+        for word in run
+    ]
+
+
+def _is_group(words: list[Word]) -> bool:
+    return len(words) == GROUP_WORDS and sum(is_digit_like(word.text) for word in words) >= 2
+
+
+def _is_same_sound(again: Word, first: Word) -> bool:
+    return again.text == first.text or first.start < again.middle < first.end
 
 
 def _may_hide_digits(stretch: list[Word], expected: bool) -> bool:
@@ -71,7 +113,9 @@ def _may_hide_digits(stretch: list[Word], expected: bool) -> bool:
 def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDigits) -> list[Word]:
     margin = 2 * MARGIN_S if alone else MARGIN_S
     again = read(max(stretch[0].start - margin, 0), stretch[-1].end + margin, _rivals(stretch))
-    again = again if alone else [word for word in again if word.start + word.end > 2 * stretch[0].start]
+    again = again if alone else [word for word in again if word.middle > stretch[0].start]
+    if len(again) > len(stretch) + 1 and not all(is_digit_like(word.text) for word in stretch):
+        return stretch  # long words, such as a street's name, were cut up into digits
     if (alone or announced) and all(is_digit_like(word.text) for word in again):
         # The grammar's usual mistake is to drop a digit that the first reading had.
         if len(again) < len(stretch) and all(is_digit_like(word.text) for word in stretch):
@@ -85,7 +129,7 @@ def _read_again(stretch: list[Word], alone: bool, announced: bool, read: ReadDig
     if len(places) < 4 or any(stretch[index].text not in DIGITS for index in places):
         return stretch
     start, end = stretch[places[0]].start, stretch[places[-1]].end
-    inner = [word for word in again if start < (word.start + word.end) / 2 < end]
+    inner = [word for word in again if start < word.middle < end]
     if len(inner) < len(places) or not all(is_digit_like(word.text) for word in inner):
         return stretch
     return stretch[: places[0]] + inner + stretch[places[-1] + 1 :]
