@@ -18,7 +18,7 @@ from ringfence_voice.server.listeners import listen
 from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.serving import Server as InProcess
 from ringfence_voice.server.settings import ServerSettings
-from ringfence_voice.transports.sip import agent, session_timer, transactions
+from ringfence_voice.transports.sip import session_timer, transactions, user_agent
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
 
@@ -269,7 +269,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             trunk.respond(busy, 486)
             with pytest.raises(RingfenceError, match="486"):
                 await placing
-            monkeypatch.setattr(agent, "RING_FOR_S", 1)
+            monkeypatch.setattr(user_agent, "RING_FOR_S", 1)
             placing, ringing = await invite("+15550125")
             trunk.respond(ringing, 180)
             assert (await until(lambda: trunk.received("CANCEL")))[0]["via"] == ringing["via"]

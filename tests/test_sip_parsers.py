@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ringfence_voice.transports.sip import digest, messages, rtp, sdp
-from ringfence_voice.transports.sip.agent import _caller_of
 from ringfence_voice.transports.sip.line import read_terms
+from ringfence_voice.transports.sip.user_agent import _caller_of
 
 SDP = (
     b"v=0\r\no=- 1 1 IN IP4 192.0.2.1\r\nc=IN IP4 192.0.2.1\r\nm=video 4 RTP/AVP 31\r\n"

@@ -9,10 +9,10 @@ from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, aclosing
 
 from ..call.settings import SpeechSettings
-from ..server.handover import Assignment
 from ..server.listeners import Listeners, listen
 from ..server.load_table import LoadTable
 from ..server.logs import server_log
+from ..server.process_link import Assignment
 from ..server.settings import ServerSettings
 from . import finish_loading
 from .live_store import store_url

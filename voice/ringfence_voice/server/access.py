@@ -7,8 +7,8 @@ from fastapi import HTTPException, Request
 from ringfence.api.party import Party
 
 from ..common.addresses import is_loopback, origin_of
+from ..transports.tickets import Tickets, party_in
 from .settings import ServerSettings
-from .tickets import Tickets, party_in
 
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 

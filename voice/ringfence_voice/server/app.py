@@ -17,8 +17,8 @@ from ..transports.webrtc.routes import webrtc_routes
 from .admission import Busy
 from .calling import calling_routes
 from .chat import chat_routes
+from .context import Site
 from .inspector import Inspector
-from .site import Site
 
 WEB = Path(__file__).with_name("web")
 PAGE_HEADERS = {

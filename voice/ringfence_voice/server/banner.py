@@ -4,8 +4,8 @@ from ringfence.store.location import without_password
 from ringfence.versions.processor_chain import POST, PRE
 
 from ..transports.carriers import dialects_for
+from .context import Site
 from .listeners import AUDIOSOCKET, SIP
-from .site import Site
 
 
 def banner(site: Site, ports: dict[str, int]) -> str:

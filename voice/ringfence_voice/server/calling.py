@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ringfence.api.call import PHONE_NUMBER
 
-from .bodies import documented, read_json
-from .site import NotPlaced, Site
+from ..common.http_bodies import documented, read_json
+from .context import NotPlaced, Site
 
 CURES = {"sip": "--sip-port and --sip-server", "twilio": "TWILIO_ACCOUNT_SID and TWILIO_AUTH_TOKEN"}
 

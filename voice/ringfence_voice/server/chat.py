@@ -14,9 +14,9 @@ from ringfence.api.party import Party
 from ringfence.runtime.text import MAX_MESSAGE_BYTES, TooLarge, conversation, reply_of, stream, text_party, text_turn
 from ringfence.turns.turn import Turn
 
+from ..common.http_bodies import documented, read_json
 from .admission import Busy
-from .bodies import documented, read_json
-from .site import Site
+from .context import Site
 
 MAX_TURNS_AT_ONCE = 100  # each has a process
 PARTS = (

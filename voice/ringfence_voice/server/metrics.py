@@ -13,7 +13,7 @@ from ringfence.versions.processor_chain import PRE, ProcessorChain
 
 from ..call.active_call import ActiveCall
 from ..call.line import Notice
-from .handover import SHARED_FOLDER
+from .process_link import SHARED_FOLDER
 
 SECONDS = (0.005, 0.025, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2.5, 5, 10)
 

@@ -14,20 +14,20 @@ from ..audio.frame_clock import FrameClock
 from ..call.engine import Engine
 from ..transports.audiosocket.transport import AudioSocket
 from ..transports.carriers.twilio_outbound import dial_by_twilio
+from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission
 from .app import create_app
 from .capacity import Capacity
+from .context import Site
 from .http import HttpServer
 from .listeners import AUDIOSOCKET, HTTP, SIP, Listeners
 from .load_table import LoadTable
 from .metrics import Metrics
 from .settings import ServerSettings
-from .site import Site
-from .tickets import Tickets
 
 if TYPE_CHECKING:
-    from ..transports.sip.agent import UserAgent
+    from ..transports.sip.user_agent import UserAgent
 
 log = logging.getLogger("ringfence")
 MAX_PHONE_CONNECTIONS = 2000
@@ -52,9 +52,9 @@ class Server:
             app.include_router(audiosocket.routes())
             self._takers[AUDIOSOCKET] = audiosocket.serve
         if listeners.sip_udp:
-            from ..transports.sip import agent  # needs the sip extra
+            from ..transports.sip import user_agent  # needs the sip extra
 
-            self._sip = agent.UserAgent(site, listeners.sip_udp, frame_clock, load_table.index)
+            self._sip = user_agent.UserAgent(site, listeners.sip_udp, frame_clock, load_table.index)
             self._takers[SIP] = self._sip.network.serve
             if self._sip.account:
                 site.diallers["sip"] = self._sip.dial

@@ -17,9 +17,9 @@ from dataclasses import dataclass, field
 from ringfence import RingfenceError
 from ringfence.common.tasks import Tasks
 
-from .handover import SHARED_FOLDER, Assignment, hand_over
 from .listeners import Listeners
 from .load_table import LoadTable, Row
+from .process_link import SHARED_FOLDER, Assignment, hand_over
 from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")

@@ -17,11 +17,11 @@ from ...audio.pcm import FRAME_S, PHONE_BAND, Resampler, size_of, to_pcm, to_sam
 from ...audio.playout import Playout
 from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Notice
+from ...common.http_bodies import read_body
 from ...server.admission import Busy
-from ...server.bodies import read_body
-from ...server.site import Site
-from ...server.tickets import Tickets
+from ...server.context import Site
 from ..callers import identity_of
+from ..tickets import Tickets
 
 log = logging.getLogger("ringfence")
 HANG_UP, ID, KEY, AUDIO, ERROR = 0x00, 0x01, 0x03, 0x10, 0xFF

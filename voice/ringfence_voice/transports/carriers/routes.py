@@ -13,11 +13,11 @@ from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebS
 from ringfence.api.party import Party
 
 from ...call.active_call import ActiveCall
+from ...common.http_bodies import read_body
 from ...server.admission import Busy
-from ...server.bodies import read_body
-from ...server.site import Site
-from ...server.tickets import party_in
+from ...server.context import Site
 from ..callers import identity_of
+from ..tickets import party_in
 from .dialect import Dialect, Webhook
 from .stream import StreamLine, receive
 

@@ -5,7 +5,7 @@ import base64
 from urllib.parse import urlencode
 
 from ...common.http_client import HttpFailure, fetch_json
-from ...server.site import NotPlaced, Site
+from ...server.context import NotPlaced, Site
 
 WITHIN_S = 15.0
 

@@ -5,7 +5,7 @@ import contextlib
 import logging
 from urllib.parse import urlsplit
 
-from ...server.site import NotPlaced
+from ...server.context import NotPlaced
 from .dialog import Dialog
 from .messages import Message, new_tag, parameter
 from .network import Peer

@@ -13,7 +13,7 @@ from ...audio.pcm import PHONE_BAND
 from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Alarm, Notice
 from ...server.admission import CallSlot
-from ...server.site import Site
+from ...server.context import Site
 from . import sdp
 from .dialog import CAPABILITIES, Dialog
 from .media import Media

@@ -10,9 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ringfence.api.party import Party, check_name
 
+from ...common.http_bodies import documented, read_body, read_json
 from ...server.admission import CallSlot
-from ...server.bodies import documented, read_body, read_json
-from ...server.site import Site
+from ...server.context import Site
 from .ice_servers import ice_configuration
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from ringfence.runtime.runtime import Runtime
 from ..call.active_call import ActiveCall
 from ..call.engine import Engine
 from ..call.line import Line
+from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission, CallSlot
 from .metrics import Metrics
 from .settings import ServerSettings
-from .tickets import Tickets
 
 Dialler = Callable[[str], Awaitable[str]]  # from a number to a call's id
 

@@ -10,7 +10,7 @@ from ringfence.common.tasks import wait_until
 
 from ...audio.frame_clock import FrameClock
 from ...server.admission import Busy, CallSlot
-from ...server.site import NotPlaced, Site
+from ...server.context import NotPlaced, Site
 from ..callers import identity_of
 from .account import Account
 from .dialog import CAPABILITIES, METHODS, Dialog
