@@ -1,4 +1,6 @@
+import contextlib
 import json
+import shutil
 import socket
 import wave
 
@@ -8,7 +10,7 @@ import pytest
 from ringfence import RingfenceError
 from ringfence_voice.audio.files import frame_of, read_audio, write_audio
 from ringfence_voice.audio.pcm import to_ulaw
-from support import APOLOGY, SCRIPTED, apology_sound, clip, likeness, pcm_of, ringfence
+from support import APOLOGY, ROOT, SCRIPTED, Server, apology_sound, clip, likeness, pcm_of, ringfence
 
 
 def encode(path, codec, rate, layout):
@@ -124,3 +126,13 @@ agent = Agent(model=lambda c: print("asked") or "ok",
     engines = ["--stt", "mine.py:ears", "--tts", "mine.py:mouth"]
     done = ringfence("call", clip("question"), "--agent", "mine.py", *engines, "--json", cwd=tmp_path)
     assert (json.loads(done.stdout)["transcript"], done.stderr.count("importing")) == ("for to ate", 2)
+
+
+def test_the_demo_keeps_the_store_that_it_was_released_with(tmp_path):
+    (tmp_path / ".ringfence").mkdir()
+    store = shutil.copy(ROOT / "tests/stores/format_0001.db", tmp_path / ".ringfence/ringfence_voice.order_line.db")
+    ringfence("call", clip("order_status"), cwd=tmp_path, RINGFENCE_STORE="")
+    logs = ringfence("logs", "--agent", "ringfence_voice.order_line:agent", cwd=tmp_path, RINGFENCE_STORE="").stdout
+    assert ("order-id-guard" in logs, list(tmp_path.rglob("*.db"))) == (True, [store])
+    with contextlib.chdir(tmp_path), Server(tmp_path, agent=None, RINGFENCE_STORE="") as demo:
+        assert str(store) in demo.banner

@@ -9,17 +9,24 @@ from browser_peer import SDP, Client, browse
 from carrier import CREDENTIALS, DIALECTS, phone, post
 from phones import EVERY_LINE, by_audiosocket
 from ringfence_voice.server import capacity
-from ringfence_voice.server.admission import Admission, Busy
+from ringfence_voice.server.admission import Admission
 from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.settings import ServerSettings
+from ringfence_voice.transports.carriers.transport import Carrier
+from ringfence_voice.transports.carriers.twilio import Twilio
+from ringfence_voice.transports.protocol import Busy
+from ringfence_voice.transports.sip.transport import Sip
+from ringfence_voice.transports.webrtc.transport import WebRtc
 from sip_peer import sip_phone
 from support import Server, until
+
+TWILIO, SIP, WEBRTC = Carrier(Twilio("token")), Sip(ServerSettings()), WebRtc(ServerSettings())
 
 
 @pytest.fixture
 def one_core(monkeypatch):
     monkeypatch.setattr(capacity, "processor_share", lambda: 1)
-    return capacity.Capacity(object(), object(), workers=1)
+    return capacity.Capacity(object(), object(), processes=1)
 
 
 @pytest.mark.parametrize(
@@ -39,26 +46,26 @@ def test_capacity_follows_what_calls_cost(one_core, busy, lag, load, unsettled, 
     assert round(one_core.calls(load, unsettled)) == calls
 
 
-@given(st.lists(st.tuples(st.sampled_from(["promise", "stream", "direct", "end"]), st.integers(0, 1)), max_size=40))
-def test_workers_never_exceed_the_limit_together_and_keep_every_promise(script):
+@given(st.lists(st.tuples(st.sampled_from(["reserve", "stream", "direct", "end"]), st.integers(0, 1)), max_size=40))
+def test_server_processes_never_exceed_the_limit_together_and_keep_every_reservation(script):
     settings, (first, second) = ServerSettings(max_calls=3), (LoadTable(2, 0), LoadTable(2, 1))
     second._memory = first._memory
-    workers = [Admission(settings, capacity.Capacity(None, None, 2), load_table) for load_table in (first, second)]
-    promised, slots = [], []
+    processes = [Admission(settings, capacity.Capacity(None, None, 2), load_table) for load_table in (first, second)]
+    reserved, slots = [], []
     for number, (step, index) in enumerate(script):
         try:
-            if step == "promise":
-                workers[index].promise("twilio", str(number))
-                promised.append(str(number))
+            if step == "reserve":
+                processes[index].reserve(TWILIO, str(number))
+                reserved.append(str(number))
             elif step == "direct":
-                slots.append(workers[index].take("sip"))
+                slots.append(processes[index].take(SIP))
         except Busy:
-            assert len(promised) + len(slots) == 3
-        if step == "stream" and promised:
-            slots.append(workers[index].take("twilio", promise=promised.pop()))
+            assert len(reserved) + len(slots) == 3
+        if step == "stream" and reserved:
+            slots.append(processes[index].take(TWILIO, reservation=reserved.pop()))
         if step == "end" and slots:
             slots.pop().release()
-        assert len(promised) + len(slots) <= 3
+        assert len(reserved) + len(slots) <= 3
 
 
 def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to_ten(one_core):
@@ -69,8 +76,8 @@ def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to
                 pass
         return len(admission.slots), busy.value.reason
 
-    assert [admitted("sip", "192.0.2.1"), admitted("webrtc", "127.0.0.1")] == [(16, "full"), (12, "full")]
-    assert admitted("webrtc", "192.0.2.1") == (10, "address")
+    assert [admitted(SIP, "192.0.2.1"), admitted(WEBRTC, "127.0.0.1")] == [(16, "full"), (12, "full")]
+    assert admitted(WEBRTC, "192.0.2.1") == (10, "address")
 
 
 async def test_each_protocol_refuses_in_its_own_way(tmp_path):

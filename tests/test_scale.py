@@ -1,4 +1,4 @@
-"""Stopping gently, several workers, and several nodes behind the shipped proxy and relay."""
+"""Stopping gently, several server processes, and several nodes behind the shipped proxy and relay."""
 
 import asyncio
 import re
@@ -33,16 +33,16 @@ async def test_sigterm_lets_calls_finish_and_says_goodbye_to_the_rest(tmp_path):
             assert [(await http.get(server.url + path)).status for path in ("/healthz", "/livez")] == [503, 200]
             assert (await post(http, server.url + "/twilio/voice", {"CallSid": "CA1"}))[0] == 503
             assert [(await late.call()).code, (await late.ask("OPTIONS")).code] == [503, 503]
-            async with connect(http, *ringing) as promised:
-                await promised.press("5#")
-                await until(lambda: promised.audio)
+            async with connect(http, *ringing) as reserved:
+                await reserved.press("5#")
+                await until(lambda: reserved.audio)
             assert not any(each.closed for each in phones)
             await until(lambda: all(each.closed for each in phones))
             assert all(each.sound_at for each in phones)
         assert (await asyncio.to_thread(server.process.wait, 20), server.log.count("(server stopped)")) == (0, 3)
 
 
-async def test_workers_share_calls_and_metrics_and_a_dead_one_is_replaced(tmp_path):
+async def test_server_processes_share_calls_and_metrics_and_a_dead_one_is_replaced(tmp_path):
     async def metric(name):
         text = await (await http.get("/metrics")).text()
         return sum(map(float, re.findall(rf"^ringfence_{name}\S* (\S+)", text, re.MULTILINE)))

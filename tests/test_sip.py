@@ -16,8 +16,9 @@ from ringfence_voice.call.engine import run_engine
 from ringfence_voice.outbound import place_call
 from ringfence_voice.server.listeners import listen
 from ringfence_voice.server.load_table import LoadTable
-from ringfence_voice.server.serving import Server as InProcess
+from ringfence_voice.server.serving import build_server
 from ringfence_voice.server.settings import ServerSettings
+from ringfence_voice.server.transports import load_transports
 from ringfence_voice.transports.sip import session_timer, transactions, user_agent
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
@@ -198,11 +199,12 @@ async def test_tcp_frames_messages_and_closes_on_what_it_cannot(pbx_side, peer):
 async def in_process(open_runtime, speech, **options):
     """A server in this process, whose timers a test can shorten."""
     settings = ServerSettings(port=0, sip_port=0, max_calls=9, allow_dial=("+1555",), **options)
-    with listen(settings) as listeners:
+    transports = load_transports(settings)
+    with listen(settings, transports) as listeners:
         async with run_engine(await open_runtime(SCRIPTED), *speech, None) as engine:
-            server = InProcess(engine, settings, listeners, LoadTable(), False)
-            async with listeners.feeding(server), contextlib.aclosing(server):
-                yield server.site, listeners.ports["sip"]
+            server = build_server(engine, settings, transports, listeners, LoadTable())
+            async with listeners.dispatching(server), contextlib.aclosing(server):
+                yield server.context, listeners.ports["sip"]
 
 
 async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runtime, ringfence_simulator, monkeypatch):
@@ -230,11 +232,11 @@ async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runt
             await scenario(peer)
             await until(lambda: peer.received("BYE"))
 
-    async with in_process(open_runtime, ringfence_simulator.speech) as (site, port):
+    async with in_process(open_runtime, ringfence_simulator.speech) as (context, port):
         await asyncio.gather(
             *map(until_hung_up, (they_refresh_once, we_refresh_until_they_forget_the_call, no_ack_and_no_reply_to_bye))
         )
-        assert not site.admission.slots
+        assert not context.admission.slots
 
 
 async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime, ringfence_simulator, monkeypatch):
@@ -243,14 +245,14 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
 
     async def invite(number):
         seen = {each["via"] for each in trunk.received("INVITE")}
-        placing = asyncio.create_task(asyncio.to_thread(place_call, number, server=site.url)) if number else None
+        placing = asyncio.create_task(asyncio.to_thread(place_call, number, server=context.url)) if number else None
         return placing, await until(
             lambda: next((each for each in trunk.received("INVITE") if each["via"] not in seen), None)
         )
 
     async with sip_phone(free_port()) as trunk:
         account = {"sip_server": trunk.address, "sip_user": "shop", "sip_password": "pw", "sip_register_seconds": 0}
-        async with in_process(open_runtime, ringfence_simulator.speech, **account) as (site, _):
+        async with in_process(open_runtime, ringfence_simulator.speech, **account) as (context, _):
             trunk.answers["INVITE"] = None
             placing, first = await invite("+15550123")
             trunk.respond(first, 407, 'Proxy-Authenticate: Digest realm="a, b", nonce="n", qop="auth,auth-int"')
@@ -262,7 +264,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             )
             for _ in range(2):
                 trunk.respond(second, 200, body=trunk.sdp("8"))
-            assert await placing == next(iter(site.engine.calls)).id
+            assert await placing == next(iter(context.engine.calls)).id
             await until(lambda: trunk.packets and len(trunk.received("ACK")) >= 2)
 
             placing, busy = await invite("+15550124")
@@ -276,7 +278,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             trunk.respond(ringing, 487)
             with pytest.raises(RingfenceError, match="Nobody answered"):
                 await placing
-            assert len(site.admission.slots) == 1
+            assert len(context.admission.slots) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
 
 
@@ -284,11 +286,11 @@ async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open
     media_port = free_port()
     options = {"sip_advertise": "192.0.2.7", "rtp_ports": f"{media_port}-{media_port + 1}"}
     async with (
-        in_process(open_runtime, ringfence_simulator.speech, **options) as (site, port),
+        in_process(open_runtime, ringfence_simulator.speech, **options) as (context, port),
         sip_phone(port) as first,
         sip_phone(port) as second,
     ):
         answer = await first.call()
         assert (answer["contact"], first.media_target[1]) == (f"<sip:192.0.2.7:{port}>", media_port)
         assert ("c=IN IP4 192.0.2.7" in answer.body, (await second.call()).code) == (True, 503)
-        assert len(site.admission.slots) == 1
+        assert len(context.admission.slots) == 1

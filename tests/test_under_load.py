@@ -1,13 +1,12 @@
 """What happens to one call, and to the server, while others misbehave."""
 
 import asyncio
-import subprocess
-import sys
 
 import psutil
 
 from browser_peer import browse
-from carrier import RATE, TOKEN, phone
+from carrier import CREDENTIALS, RATE, TOKEN, phone
+from phones import EVERY_LINE
 from support import Server, apology_sound, holdings, likeness, until
 
 MISBEHAVING = """
@@ -88,6 +87,29 @@ async def test_a_killed_server_leaves_no_child(tmp_path, write_agent):
         await until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children))
 
 
-def test_a_server_never_loads_fault_injection():
-    code = "import sys, ringfence_voice.cli.serve, ringfence.workers.fork_server_main; print(*sys.modules)"
-    assert "ringfence_voice.testing" not in subprocess.check_output([sys.executable, "-c", code], text=True)
+REPORTS_MODULES = """
+import pathlib, sys
+def report(part):
+    pathlib.Path(__file__).with_name(part).write_text(" ".join([str(os.getpid()), *sys.modules]))
+def guard(user, messages, channel):
+    report("worker")
+    return Proceed()
+def model(conversation):
+    report("server")
+    return "Done."
+agent = Agent(model=model, pre_processors=[PreProcessor(name="guard", execute=guard)])
+"""
+
+
+async def test_a_server_never_loads_fault_injection(tmp_path, write_agent):
+    with Server(tmp_path, *EVERY_LINE, agent=write_agent(REPORTS_MODULES), **CREDENTIALS) as server:
+        async with phone(server) as call:
+            for turns in (1, 2):  # the second sees whatever the end of the first has loaded
+                await call.press("1#")
+                await until(lambda turns=turns: call.marks == turns)
+    (server_id, *in_server), (worker_id, *in_worker) = (
+        (tmp_path / part).read_text().split() for part in ("server", "worker")
+    )
+    assert int(server_id) == server.process.pid != int(worker_id)
+    assert "ringfence_voice.server.serving" in in_server
+    assert [name for name in in_server + in_worker if name.startswith("ringfence_voice.testing")] == []

@@ -1,1 +1,50 @@
-"""Calls: speech in, a Ringfence turn, speech out."""
+"""Calls: speech in, a Ringfence turn, speech out. Each public name is imported when it is first used."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# These libraries report to their vendors unless told otherwise before they load, which an agent may cause.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="0")
+
+_NAMES_BY_MODULE = {
+    "ringfence.api.party": "Party",
+    ".audio.playout": "Playout",
+    ".call.active_call": "ActiveCall",
+    ".call.line": "Line Notice",
+    ".call.settings": "SpeechSettings",
+    ".outbound": "place_call",
+    ".speech": "BatchRecognizer Recognition Recognizer Synthesizer Transcript",
+    ".transports.callers": "identity_of",
+    ".transports.carriers.dialect": "Dialect StreamStart Webhook",
+    ".transports.carriers.transport": "Carrier",
+    ".transports.protocol": "Busy CallSlot Flow NotPlaced Transport TransportContext",
+}
+
+if TYPE_CHECKING:
+    from ringfence.api.party import Party
+
+    from .audio.playout import Playout
+    from .call.active_call import ActiveCall
+    from .call.line import Line, Notice
+    from .call.settings import SpeechSettings
+    from .outbound import place_call
+    from .speech import BatchRecognizer, Recognition, Recognizer, Synthesizer, Transcript
+    from .transports.callers import identity_of
+    from .transports.carriers.dialect import Dialect, StreamStart, Webhook
+    from .transports.carriers.transport import Carrier
+    from .transports.protocol import Busy, CallSlot, Flow, NotPlaced, Transport, TransportContext
+else:  # hidden from type checkers, which would otherwise accept any name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names.split():
+                return getattr(import_module(module, __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "Flow", "Line", "NotPlaced", "Notice",
+    "Party", "Playout", "Recognition", "Recognizer", "SpeechSettings", "StreamStart", "Synthesizer", "Transcript",
+    "Transport", "TransportContext", "Webhook", "identity_of", "place_call",
+]  # fmt: skip

@@ -1,11 +1,10 @@
 """Asking a running server to call somebody."""
 
-import json
 import os
 
 from ringfence import RingfenceError
 
-from .common.http_client import HttpFailure, fetch_json
+from .common.http_client import HttpFailure, fetch_json_blocking
 
 WITHIN_S = 90.0
 
@@ -15,11 +14,11 @@ def place_call(
 ) -> str:
     """Returns the call's id: over SIP once it is answered, and over Twilio once it is queued."""
     key = api_key or os.environ.get("RINGFENCE_API_KEY")
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
     if not server.startswith(("http://", "https://")):
         raise RingfenceError(f"The server's URL must look like http://127.0.0.1:8000, not {server!r}.")
     try:
-        body = json.dumps({"to": to, "via": via}).encode()
-        return str(fetch_json(f"{server.rstrip('/')}/calls", body, headers, WITHIN_S)["call_id"])
-    except HttpFailure as error:
+        url, body = f"{server.rstrip('/')}/calls", {"to": to, "via": via}
+        return str(fetch_json_blocking("POST", url, WITHIN_S, json=body, headers=headers)["call_id"])
+    except (HttpFailure, KeyError) as error:
         raise RingfenceError(f"{server} did not place the call: {error}") from None

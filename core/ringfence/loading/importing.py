@@ -5,7 +5,7 @@ import importlib.util
 import sys
 import traceback
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, UnionType
 from typing import Any
 
 from ..api.agent import AgentConfig
@@ -29,7 +29,7 @@ def load_agent(reference: str, root: Path | None = None) -> AgentConfig:
     return agent
 
 
-def load_object(reference: str, kind: type, noun: str, root: Path | None = None) -> Any:
+def load_object(reference: str, kind: type | UnionType, noun: str, root: Path | None = None) -> Any:
     source, name = split_reference(reference)
     file = existing_file(root / source if root else source) if names_file(source) else None
     try:

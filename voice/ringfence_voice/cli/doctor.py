@@ -21,7 +21,8 @@ from ..call.speech_engines import load_recognizer, load_synthesizer
 from ..common.http_client import HttpFailure, fetch_json
 from ..server.listeners import HTTP, Listeners, listen
 from ..server.settings import ServerSettings
-from ..transports.carriers import dialects_for
+from ..server.transports import load_transports
+from ..transports.protocol import Transport
 from ..tts.voice import Voice
 from .live_store import existing_store_url, store_url
 
@@ -53,18 +54,22 @@ async def run(args: argparse.Namespace) -> int:
     report = _Report(args.output)
     await _check_agent(report, args)
     _check_speech(report, speech)
+    transports: list[Transport] = []
+    with report.check("transports") as found:
+        transports = load_transports(settings)
+        found.append(", ".join(each.title for each in transports))
     async with AsyncExitStack() as held:
         listeners = None
         with report.check("ports") as found:
             if settings.port and await _health(settings.local_url(settings.port)) == "ok":
                 found.append(f"a Ringfence server is already answering on port {settings.port}")
             else:
-                listeners = held.enter_context(listen(settings))
-                found += (f"{kind} {port} is free" for kind, port in listeners.ports.items())
+                listeners = held.enter_context(listen(settings, transports))
+                found += (f"{name} {port} is free" for name, port in listeners.ports.items())
         with report.check("public URL") as found:
-            found.append(await _check_public_url(settings, listeners))
+            found.append(await _check_public_url(settings, transports, listeners))
     with report.check("API key") as found:
-        if not (settings.api_key or settings.is_local or dialects_for(settings) or settings.sip_port):
+        if not (settings.api_key or settings.is_local or any(not each.needs_api_key for each in transports)):
             raise RingfenceError("Off loopback, WebRTC and text need one. Set RINGFENCE_API_KEY.")
         found.append("set" if settings.api_key else "none, so WebRTC and text are for this machine at most")
     return int(report.problems > 0)
@@ -132,8 +137,8 @@ def _check_speech(report: _Report, settings: SpeechSettings) -> None:
             found.append(f"the voice was heard as {heard!r}")
 
 
-async def _check_public_url(settings: ServerSettings, listeners: Listeners | None) -> str:
-    url, carriers = settings.public_url.rstrip("/"), [dialect.name.title() for dialect in dialects_for(settings)]
+async def _check_public_url(settings: ServerSettings, transports: list[Transport], listeners: Listeners | None) -> str:
+    url, carriers = settings.public_url.rstrip("/"), [each.title for each in transports if each.needs_public_url]
     if carriers and not url.startswith("https://"):
         raise RingfenceError(
             f"{carriers[0]} needs one with HTTPS. Put a proxy or tunnel in front, and set --public-url."
@@ -173,6 +178,6 @@ async def _standing_in(listeners: Listeners | None) -> AsyncIterator[str]:
 
 async def _health(url: str) -> str:
     try:
-        return str((await asyncio.to_thread(fetch_json, f"{url}/healthz", None, {}, ANSWER_WITHIN_S)).get("status"))
+        return str((await fetch_json("GET", f"{url}/healthz", ANSWER_WITHIN_S)).get("status"))
     except HttpFailure as error:
         return str(error)

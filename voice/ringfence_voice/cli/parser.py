@@ -8,7 +8,7 @@ from typing import Any
 
 from .options import add_settings
 
-DEMO_AGENT = "ringfence_voice.demo.order_line:agent"
+DEMO_AGENT = "ringfence_voice.order_line:agent"
 LOG_LEVELS = ("debug", "info", "warning", "error")
 KINDS = ("preprocessor", "postprocessor")
 VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")
@@ -94,7 +94,7 @@ def _add_serving(commands: _Commands) -> None:
 
     dial = commands.add("dial", "dial", "Have a running server call a number. Give it RINGFENCE_API_KEY if it has one.")
     dial.add_argument("number", help="such as +15550123; the server's --allow-dial must cover it")
-    dial.add_argument("--via", choices=("sip", "twilio"), help="needed only if the server has both")
+    dial.add_argument("--via", help="sip, twilio or a transport of your own; needed only if several can call out")
     own = f"http://127.0.0.1:{os.environ.get('RINGFENCE_PORT') or 8000}"
     dial.add_argument("--server", default=own, help=f"default: {own}")
 

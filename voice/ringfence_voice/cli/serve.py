@@ -14,6 +14,8 @@ from ..server.load_table import LoadTable
 from ..server.logs import server_log
 from ..server.process_link import Assignment
 from ..server.settings import ServerSettings
+from ..server.transports import load_transports
+from ..transports.protocol import Transport
 from . import finish_loading
 from .live_store import store_url
 
@@ -23,24 +25,29 @@ EXIT_WITHIN_S = 8.0
 async def run(args: argparse.Namespace) -> int:
     settings, speech = ServerSettings.read(vars(args)), SpeechSettings.read(vars(args))
     with server_log(settings.log_format):
+        transports = load_transports(settings)
         if assignment := Assignment.of_this_process():
-            await _serve(args, settings, speech, assignment.listeners, assignment)
+            await _serve(args, settings, speech, transports, assignment.listeners, assignment)
         else:
-            with listen(settings) as listeners:
-                alone = settings.workers == 1
-                await (_serve(args, settings, speech, listeners) if alone else _supervise(args, settings, listeners))
+            with listen(settings, transports) as listeners:
+                if settings.workers == 1:
+                    await _serve(args, settings, speech, transports, listeners)
+                else:
+                    await _supervise(args, settings, transports, listeners)
     return 0
 
 
-async def _supervise(args: argparse.Namespace, settings: ServerSettings, listeners: Listeners) -> None:
+async def _supervise(
+    args: argparse.Namespace, settings: ServerSettings, transports: list[Transport], listeners: Listeners
+) -> None:
     from ..server.supervisor import Supervisor
 
-    async with aclosing(Supervisor(settings, listeners, args.arguments)) as supervisor:
+    async with aclosing(Supervisor(settings, transports, listeners, args.arguments)) as supervisor:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, supervisor.signal, number)
         print(await supervisor.start(), file=args.output, flush=True)
         finish_loading()
-        async with listeners.feeding(supervisor):
+        async with listeners.dispatching(supervisor):
             await supervisor.wait()
 
 
@@ -48,6 +55,7 @@ async def _serve(
     args: argparse.Namespace,
     settings: ServerSettings,
     speech: SpeechSettings,
+    transports: list[Transport],
     listeners: Listeners,
     assignment: Assignment | None = None,
 ) -> None:
@@ -60,23 +68,24 @@ async def _serve(
         opening = open_engine(args.agent, speech, store_url(args), allow_dial=settings.allow_dial, meanwhile=meanwhile)
         engine = await stack.enter_async_context(opening)
         from ..server.banner import banner
-        from ..server.serving import Server
+        from ..server.serving import build_server
 
         if settings.otlp_url:
             from ..server.tracing import tracing
 
             runtime = engine.parts.runtime
             runtime.observers.append(stack.enter_context(tracing(settings.otlp_url, runtime.agent.name)))
-        server = Server(engine, settings, listeners, assignment.load_table if assignment else LoadTable(), args.is_demo)
+        load_table = assignment.load_table if assignment else LoadTable()
+        server = build_server(engine, settings, transports, listeners, load_table, args.is_demo)
         stop = _Stop(server.drain)
         if assignment:
-            stack.enter_context(assignment.feeding(server, stop.now))
+            stack.enter_context(assignment.dispatching(server, stop.now))
         else:
-            await stack.enter_async_context(listeners.feeding(server))
+            await stack.enter_async_context(listeners.dispatching(server))
         stack.callback(_exit_before_long)
         stack.push_async_callback(server.aclose)  # while the ports still take the answers to its goodbyes
         finish_loading()
-        text = banner(server.site, listeners.ports)
+        text = banner(server.context)
         if assignment:
             assignment.link.send(text.encode())
         else:

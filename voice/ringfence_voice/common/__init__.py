@@ -1,1 +1,1 @@
-"""What every folder may use: settings, downloads and the machine's cores."""
+"""What every folder may use: settings, HTTP, downloads and the machine's cores."""

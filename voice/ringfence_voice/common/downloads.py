@@ -25,8 +25,9 @@ def fetch(repository: str, name: str) -> Path:
     """The hub's client shows the progress bar, and names a file only once it is whole."""
     path = cache_folder() / repository / name
     if not path.is_file():
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
 
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # it reads its variable once, perhaps before we were imported
         print(f"Downloading {name} from {repository} to {cache_folder()}", file=sys.stderr)
         try:
             hf_hub_download(repository, name, local_dir=cache_folder() / repository)

@@ -15,10 +15,10 @@ SLOWEST_BYTES_PER_S = 100_000
 
 async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
     body, too_large = bytearray(), HTTPException(413, f"The body is over {limit >> 10:,} KB.")
-    if (promised := int(request.headers.get("content-length", 0))) > limit:
+    if (declared := int(request.headers.get("content-length", 0))) > limit:
         raise too_large
     try:
-        async with asyncio.timeout(BODY_WITHIN_S + promised / SLOWEST_BYTES_PER_S):
+        async with asyncio.timeout(BODY_WITHIN_S + declared / SLOWEST_BYTES_PER_S):
             async for piece in request.stream():
                 body += piece
                 if len(body) > limit:

@@ -1,33 +1,63 @@
-"""The few requests that Ringfence makes itself."""
+"""The few requests that Ringfence makes itself. No redirect is followed, so a credential reaches one host alone."""
 
-import json
-from http.client import HTTPException
-from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import httpx2
+
+MAX_DETAIL_CHARS = 2000
 
 
 class HttpFailure(Exception):
     pass
 
 
-def fetch_json(url: str, body: bytes | None, headers: dict[str, str], seconds: float) -> dict[str, Any]:
-    """The JSON object in the answer. With no body, it is a GET."""
-    request = Request(url, body)
-    for name, value in headers.items():
-        request.add_unredirected_header(name, value)  # a credential is for this host alone
+async def fetch_json(method: str, url: str, seconds: float, **request: Any) -> dict[str, Any]:
+    """The JSON object in the answer. `request` is passed to httpx2."""
+
+    def open_client() -> "httpx2.AsyncClient":  # importing and loading certificates would be a gap in live audio
+        import httpx2
+
+        with _as_failure():
+            return httpx2.AsyncClient(timeout=None, follow_redirects=False)
+
+    async with await asyncio.to_thread(open_client) as client:
+        with _as_failure():
+            return _json_in(await asyncio.wait_for(client.request(method, url, **request), seconds))
+
+
+def fetch_json_blocking(method: str, url: str, seconds: float, **request: Any) -> dict[str, Any]:
+    import httpx2
+
+    with _as_failure():
+        return _json_in(httpx2.request(method, url, timeout=seconds, follow_redirects=False, **request))
+
+
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    import httpx2
+
     try:
-        with urlopen(request, timeout=seconds) as response:
-            return dict(json.load(response))
-    except HTTPError as error:
-        with error:
-            text = error.read(2000).decode(errors="replace")
-        try:
-            text = (found := json.loads(text)).get("detail") or found["message"]
-        except (ValueError, KeyError, AttributeError):
-            text = str(error.reason)
-        raise HttpFailure(f"{text} (HTTP {error.code})") from None
-    except (OSError, HTTPException) as error:
-        raise HttpFailure(str(getattr(error, "reason", error))) from None
-    except (ValueError, TypeError):
-        raise HttpFailure("the answer is not a JSON object") from None
+        yield
+    except (TimeoutError, httpx2.TimeoutException):
+        raise HttpFailure("timed out") from None
+    except (httpx2.LocalProtocolError, UnicodeError):  # their messages quote the header
+        raise HttpFailure("the URL or the credential has a character that HTTP does not allow") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, OverflowError, ValueError, ImportError) as error:
+        raise HttpFailure(str(error) or type(error).__name__) from None  # the last two from a proxy variable
+
+
+def _json_in(response: "httpx2.Response") -> dict[str, Any]:
+    try:
+        answer = response.json()
+    except ValueError:
+        answer = None
+    if not response.is_success:
+        detail = isinstance(answer, dict) and (answer.get("detail") or answer.get("message"))
+        raise HttpFailure(f"{str(detail or response.reason_phrase)[:MAX_DETAIL_CHARS]} (HTTP {response.status_code})")
+    if not isinstance(answer, dict):
+        raise HttpFailure("the answer is not a JSON object")
+    return answer

@@ -7,6 +7,8 @@ import onnxruntime
 
 from ringfence import RingfenceError
 
+onnxruntime.disable_telemetry_events()  # for a program that loaded it before this package could set its variable
+
 
 def open_session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()

@@ -11,13 +11,10 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from ..transports.carriers import dialects_for
-from ..transports.carriers.routes import carrier_routes
-from ..transports.webrtc.routes import webrtc_routes
-from .admission import Busy
+from ..transports.protocol import Busy
 from .calling import calling_routes
 from .chat import chat_routes
-from .context import Site
+from .context import ServerContext
 from .inspector import Inspector
 
 WEB = Path(__file__).with_name("web")
@@ -25,6 +22,8 @@ PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
 }
+# FastAPI would give any OpenTelemetry provider in the process each call's URL, a credential, and errors' messages.
+NO_SPANS: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 REFUSALS = {
     "full": (503, "All lines are busy."),
     "draining": (503, "This server is stopping."),
@@ -32,20 +31,20 @@ REFUSALS = {
 }
 
 
-def create_app(site: Site) -> FastAPI:
-    app = FastAPI(title="Ringfence", version=version("ringfence"), openapi_url=None)
+def create_app(context: ServerContext) -> FastAPI:
+    app = FastAPI(title="Ringfence", version=version("ringfence"), openapi_url=None, telemetry=NO_SPANS)
 
     @app.get("/openapi.json", include_in_schema=False)
     async def schema(request: Request) -> dict[str, Any]:
-        site.access.require_key(request)
-        described: dict[str, Any] = app.openapi() | {"servers": [{"url": site.prefix or "/"}]}
+        context.access.require_key(request)
+        described: dict[str, Any] = app.openapi() | {"servers": [{"url": context.prefix or "/"}]}
         described.setdefault("components", {})["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         return described
 
     @app.get("/docs", include_in_schema=False)
     async def docs(request: Request) -> HTMLResponse:
-        site.access.require_key(request)
-        return get_swagger_ui_html(openapi_url=f"{site.prefix}/openapi.json", title="Ringfence")
+        context.access.require_key(request)
+        return get_swagger_ui_html(openapi_url=f"{context.prefix}/openapi.json", title="Ringfence")
 
     @app.exception_handler(Busy)
     async def busy(request: Request, error: Busy) -> JSONResponse:
@@ -55,7 +54,7 @@ def create_app(site: Site) -> FastAPI:
     @app.get("/healthz")
     async def health() -> JSONResponse:
         """Ready: 200 while calls are taken, and 503 once the server is stopping."""
-        stopping = site.admission.draining
+        stopping = context.admission.draining
         return JSONResponse({"status": "stopping" if stopping else "ok"}, 503 if stopping else 200)
 
     @app.get("/livez")
@@ -64,9 +63,9 @@ def create_app(site: Site) -> FastAPI:
 
     @app.get("/metrics")
     async def metrics(request: Request) -> Response:
-        site.access.require_key(request)
-        site.metrics.expect(site.runtime.rollout.chain)
-        return Response(await asyncio.to_thread(site.metrics.render), media_type="text/plain; version=0.0.4")
+        context.access.require_key(request)
+        context.metrics.expect(context.runtime.rollout.chain)
+        return Response(await asyncio.to_thread(context.metrics.render), media_type="text/plain; version=0.0.4")
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
@@ -74,17 +73,14 @@ def create_app(site: Site) -> FastAPI:
 
     app.mount("/static", StaticFiles(directory=WEB))
     inspector = Inspector()
-    site.engine.parts.watchers.append(inspector.watch)
-    app.include_router(inspector.routes(site.access))
-    app.include_router(chat_routes(site))
-    app.include_router(webrtc_routes(site))
-    app.include_router(calling_routes(site))
-    for dialect in dialects_for(site.settings):
-        app.include_router(carrier_routes(site, dialect))
-    if site.settings.allow_origins:
+    context.engine.parts.watchers.append(inspector.watch)
+    app.include_router(inspector.routes(context.access))
+    app.include_router(chat_routes(context))
+    app.include_router(calling_routes(context))
+    if context.settings.allow_origins:
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=site.settings.allow_origins,
+            allow_origins=context.settings.allow_origins,
             allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["Authorization", "Content-Type"],
             expose_headers=["Location"],

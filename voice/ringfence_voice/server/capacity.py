@@ -14,11 +14,11 @@ SETTLED_AFTER_S = 15.0  # a younger call has not yet shown what it costs
 
 
 class Capacity:
-    def __init__(self, recognizer: object, synthesizer: object, workers: int) -> None:
+    def __init__(self, recognizer: object, synthesizer: object, processes: int) -> None:
         self._cost = float(
             getattr(recognizer, "core_share", RECOGNIZER_COST) + getattr(synthesizer, "core_share", SYNTHESIZER_COST)
         )
-        self._cores = min(processor_share() / workers, MOST_CORES)
+        self._cores = min(processor_share() / processes, MOST_CORES)
         self.expected = max(round(self._cores * BUDGET / self._cost), 1)
         self._ticks: deque[tuple[float, float]] = deque(maxlen=round(SETTLED_AFTER_S / TICK_S))
 

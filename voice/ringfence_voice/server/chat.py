@@ -15,8 +15,8 @@ from ringfence.runtime.text import MAX_MESSAGE_BYTES, TooLarge, conversation, re
 from ringfence.turns.turn import Turn
 
 from ..common.http_bodies import documented, read_json
-from .admission import Busy
-from .context import Site
+from ..transports.protocol import Busy
+from .context import ServerContext
 
 MAX_TURNS_AT_ONCE = 100  # each has a process
 PARTS = (
@@ -37,18 +37,18 @@ class ChatRequest(BaseModel):
     thread: Annotated[str, Field(description="Keeps a user's conversations apart")] = ""
 
 
-def chat_routes(site: Site) -> APIRouter:
+def chat_routes(context: ServerContext) -> APIRouter:
     routes = APIRouter(prefix="/chat", tags=["text"])
-    runtime = site.runtime
+    runtime = context.runtime
 
     async def admit(request: Request) -> tuple[Party, str, Turn]:
-        site.access.require_key(request)
+        context.access.require_key(request)
         wanted = await read_json(request, ChatRequest, MAX_MESSAGE_BYTES + (1 << 20))
         try:
             party, turn = text_party(wanted.user_id, wanted.channel, wanted.thread), text_turn(wanted.message)
         except (ValueError, TypeError) as error:
             raise HTTPException(413 if isinstance(error, TooLarge) else 400, f"Bad request: {error}.") from None
-        if site.admission.draining:
+        if context.admission.draining:
             raise Busy("draining")
         if runtime.text_sessions + len(runtime.closing) >= MAX_TURNS_AT_ONCE:
             raise HTTPException(503, "Too many turns are under way.", {"Retry-After": "1"})

@@ -1,40 +1,43 @@
-"""What the server's routes and transports share."""
+"""What the server's routes share, and each transport's view of it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from fastapi import APIRouter, FastAPI
+
+from ringfence.api.agent import AgentConfig
 from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
+from ..audio.frame_clock import FrameClock
 from ..call.active_call import ActiveCall
 from ..call.engine import Engine
 from ..call.line import Line
+from ..transports.protocol import Busy, CallSlot, Credentials, Transport
 from ..transports.tickets import Tickets
 from .access import Access
-from .admission import Admission, CallSlot
+from .admission import Admission
+from .listeners import HTTP, Listeners
 from .metrics import Metrics
 from .settings import ServerSettings
 
-Dialler = Callable[[str], Awaitable[str]]  # from a number to a call's id
-
-
-class NotPlaced(Exception):
-    """An outbound call that the far end, or the way to it, refused."""
-
 
 @dataclass
-class Site:
+class ServerContext:
     engine: Engine
     settings: ServerSettings
-    local_url: str
+    transports: list[Transport]
+    listeners: Listeners
     access: Access
     admission: Admission
     metrics: Metrics
-    is_demo: bool = False
-    diallers: dict[str, Dialler] = field(default_factory=dict)
+    process_index: int
+    is_demo: bool
     tasks: Tasks = field(default_factory=Tasks)
+    frame_clock: FrameClock = field(default_factory=FrameClock)
 
     @property
     def runtime(self) -> Runtime:
@@ -43,17 +46,52 @@ class Site:
     @property
     def url(self) -> str:
         """From the settings and never from a request, whose Host a proxy or an attacker may have changed."""
-        return self.settings.public_url.rstrip("/") or self.local_url
+        return self.settings.public_url.rstrip("/") or self.settings.local_url(self.listeners.ports[HTTP])
 
     @property
     def prefix(self) -> str:
         return urlsplit(self.url).path
 
-    def tickets(self, kind: str) -> Tickets:
-        return Tickets(self.runtime.store, kind)
+
+class ContextForTransport:
+    """The server's side of `TransportContext`."""
+
+    def __init__(self, server: ServerContext, app: FastAPI, transport: Transport) -> None:
+        self.url, self.tasks, self.frame_clock = server.url, server.tasks, server.frame_clock
+        self.process_index, self.is_demo = server.process_index, server.is_demo
+        self.agent: AgentConfig = server.runtime.agent
+        self.access: Credentials = server.access
+        self.udp = server.listeners.udp.get(transport.name)
+        self._server, self._admission, self._app, self._transport = server, server.admission, app, transport
+
+    @property
+    def draining(self) -> bool:
+        return self._admission.draining
+
+    def add_routes(self, routes: APIRouter) -> None:
+        self._app.include_router(routes)
+
+    def tickets(self, kind: str = "") -> Tickets:
+        return Tickets(self._server.runtime.store, f"{self._transport.name} {kind}".strip())
+
+    def reserve_slot(self, reservation: str, address: str | None = None) -> None:
+        self._admission.reserve(self._transport, reservation, address)
+
+    @contextmanager
+    def starting_stream(self) -> Iterator[None]:
+        if not self._admission.would_take_stream(self._transport):
+            raise Busy("draining" if self.draining else "full")
+        self._admission.streams_starting += 1
+        try:
+            yield
+        finally:
+            self._admission.streams_starting -= 1
+
+    def take_slot(self, address: str | None = None, reservation: str | None = None) -> CallSlot:
+        return self._admission.take(self._transport, address, reservation)
 
     def answer(self, slot: CallSlot, line: Line, party: Party) -> ActiveCall:
-        call = self.engine.answer(line, party)
-        call.finished.add_done_callback(slot.release)
-        self.metrics.follow(call, slot.transport)
+        call = self._server.engine.answer(line, party)
+        call.finished.add_done_callback(lambda _: slot.release())
+        self._server.metrics.follow(call, self._transport.name)
         return call

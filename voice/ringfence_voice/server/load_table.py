@@ -1,4 +1,4 @@
-"""How loaded each worker is, in memory that they all share. Each writes only its own row."""
+"""How loaded each server process is, in memory that they all share. Each writes only its own row."""
 
 import mmap
 import os
@@ -11,16 +11,16 @@ ROW = struct.Struct("4d")
 class Row(NamedTuple):
     calls: float = 0
     room: float = 0  # for further calls
-    promised: float = 0  # calls that a webhook has accepted, less those whose streams have come
+    reserved: float = 0  # calls that a webhook has accepted, less those whose streams have come
     alive_at: float = 0  # on the monotonic clock, which processes share
 
 
 class LoadTable:
-    def __init__(self, workers: int = 1, index: int = 0, descriptor: int = -1) -> None:
-        self.workers, self.index = workers, index
+    def __init__(self, processes: int = 1, index: int = 0, descriptor: int = -1) -> None:
+        self.processes, self.index = processes, index
         if descriptor >= 0:
-            os.ftruncate(descriptor, ROW.size * workers)
-        self._memory = mmap.mmap(descriptor, ROW.size * workers)
+            os.ftruncate(descriptor, ROW.size * processes)
+        self._memory = mmap.mmap(descriptor, ROW.size * processes)
 
     def post(self, row: Row, index: int | None = None) -> None:
         ROW.pack_into(self._memory, ROW.size * (self.index if index is None else index), *row)

@@ -69,5 +69,5 @@ class Metrics:
     def render(self) -> bytes:
         if SHARED_FOLDER not in os.environ:
             return generate_latest(self._registry)
-        MultiProcessCollector(every_worker := CollectorRegistry())  # type: ignore[no-untyped-call]
-        return generate_latest(every_worker)
+        MultiProcessCollector(every_process := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(every_process)

@@ -76,8 +76,16 @@ class OperationSettings(Settings):
     otlp_url: HttpUrl = Field("", description="send spans to this OTLP collector, such as http://127.0.0.1:4318")
 
 
+class PluginSettings(Settings):
+    """Transports of your own"""
+
+    transports: CommaSeparated[str] = Field(
+        (), description="each as file.py:name of a Transport or a carrier's Dialect, with commas between"
+    )
+
+
 # --help shows these from last to first.
 class ServerSettings(
-    OperationSettings, AudioSocketSettings, SipSettings, CarrierSettings, WebRtcSettings, HttpSettings
+    OperationSettings, PluginSettings, AudioSocketSettings, SipSettings, CarrierSettings, WebRtcSettings, HttpSettings
 ):
     pass

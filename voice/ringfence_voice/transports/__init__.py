@@ -1,1 +1,1 @@
-"""One module for each kind of line."""
+"""The ways in which calls arrive: a protocol, and a folder for each."""

@@ -35,7 +35,7 @@ class PhoneSettings(LineSettings):
         "", description="the number that outbound calls show, as +15550100"
     )
     phone_host: IpAddress = Field(
-        "", description="IP address to listen on for SIP, RTP and AudioSocket; default: --host"
+        "", description="IP address to listen on for SIP, RTP, AudioSocket and --transports; default: --host"
     )
     allow_peers: CommaSeparated[Network] = Field(
         (), description="addresses or networks let in to those; default: loopback"

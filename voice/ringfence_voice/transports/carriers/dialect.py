@@ -18,7 +18,7 @@ class Webhook:
 
 
 @dataclass(frozen=True)
-class Start:
+class StreamStart:
     stream_id: str
     encoding: str
     call_id: str | None = None  # if it is known to be the webhook's
@@ -44,7 +44,7 @@ class Dialect(ABC):
         """Have the carrier open the stream, and post to `after_url` when we close it."""
 
     @abstractmethod
-    def read_start(self, message: Message) -> Start: ...
+    def read_start(self, message: Message) -> StreamStart: ...
 
     def number(self, text: str) -> str:
         return text
@@ -52,7 +52,7 @@ class Dialect(ABC):
     def refuse(self, response: Element) -> None:
         SubElement(response, "Reject", reason="busy")
 
-    def dial(self, response: Element, number: str) -> None:
+    def transfer(self, response: Element, number: str) -> None:
         SubElement(response, "Dial").text = number
 
     def media(self, stream_id: str, payload: str) -> Message:

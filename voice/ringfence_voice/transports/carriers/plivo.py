@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from xml.etree.ElementTree import Element, SubElement
 
 from ...audio.pcm import PHONE_BAND
-from .dialect import Dialect, Message, Start, Webhook
+from .dialect import Dialect, Message, StreamStart, Webhook
 
 ULAW = "audio/x-mulaw"
 
@@ -31,9 +31,9 @@ class Plivo(Dialect):
         SubElement(response, "Stream", options).text = f"{stream_url}/{token}"
         SubElement(response, "Redirect", method="POST").text = after_url
 
-    def read_start(self, message: Message) -> Start:
+    def read_start(self, message: Message) -> StreamStart:
         start = message["start"]
-        return Start(
+        return StreamStart(
             str(start["streamId"]), str(start.get("mediaFormat", {}).get("encoding", ULAW)), str(start["callId"])
         )
 
@@ -43,7 +43,7 @@ class Plivo(Dialect):
     def refuse(self, response: Element) -> None:
         SubElement(response, "Hangup", reason="busy")
 
-    def dial(self, response: Element, number: str) -> None:
+    def transfer(self, response: Element, number: str) -> None:
         SubElement(SubElement(response, "Dial"), "Number").text = number
 
     def media(self, stream_id: str, payload: str) -> Message:

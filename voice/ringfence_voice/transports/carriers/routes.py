@@ -9,14 +9,14 @@ from urllib.parse import parse_qsl
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from fastapi import APIRouter, HTTPException, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi.websockets import WebSocketState
 
 from ringfence.api.party import Party
 
 from ...call.active_call import ActiveCall
 from ...common.http_bodies import read_body
-from ...server.admission import Busy
-from ...server.context import Site
 from ..callers import identity_of
+from ..protocol import Busy, TransportContext
 from ..tickets import party_in
 from .dialect import Dialect, Webhook
 from .stream import StreamLine, receive
@@ -27,18 +27,18 @@ START_WITHIN_S = 5.0
 CLOSE_WITHIN_S = 2.0
 
 
-def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
+def carrier_routes(context: TransportContext, dialect: Dialect) -> APIRouter:
     name = dialect.name
     routes = APIRouter(prefix=f"/{name}", tags=["carriers"])
-    streams, transfers = site.tickets(f"{name} stream"), site.tickets(f"{name} transfer")
+    streams, transfers = context.tickets("stream"), context.tickets("transfer")
 
     async def signed_form(request: Request) -> tuple[str, dict[str, str]]:
         body = await read_body(request)
         fields = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
-        url = site.url + request.url.path + (f"?{request.url.query}" if request.url.query else "")
+        url = context.url + request.url.path + (f"?{request.url.query}" if request.url.query else "")
         if not dialect.is_signed(Webhook(url, body, fields, request.headers)):
             log.warning(
-                "refused a %s webhook: it is not signed for %s with %s", name, site.url, dialect.credential_name
+                "refused a %s webhook: it is not signed for %s with %s", name, context.url, dialect.credential_name
             )
             problem = f"{dialect.signature_header} is wrong. Check {dialect.credential_name} and --public-url."
             raise HTTPException(403, problem)
@@ -53,42 +53,39 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         caller, called = (identity_of(dialect.number(form.get(field, ""))) for field in ("From", "To"))
         party = Party(call_id, caller, called, outbound=form.get("Direction") in ("outbound-api", "outbound"))
         try:
-            site.admission.promise(name, call_id, party.phone)
+            context.reserve_slot(call_id, party.phone)
         except Busy as busy:
             if busy.reason == "draining":
                 raise  # as a 503, on which a proxy tries another server, and the carrier its fallback URL
             dialect.refuse(response)
         else:
             await streams.issue(token := secrets.token_urlsafe(24), vars(party), TOKEN_LIFE_S)
-            stream_url = f"ws{site.url.removeprefix('http')}/{name}/stream"
-            dialect.connect(response, stream_url, token, f"{site.url}/{name}/after")
+            stream_url = f"ws{context.url.removeprefix('http')}/{name}/stream"
+            dialect.connect(response, stream_url, token, f"{context.url}/{name}/after")
         return _xml(response)
 
     @routes.post("/after")
     async def after_stream(request: Request) -> Response:
         (call_id, _), response = await signed_form(request), Element("Response")
         if transfer := await transfers.redeem(call_id):
-            dialect.dial(response, transfer["number"])
+            dialect.transfer(response, transfer["number"])
         else:
             SubElement(response, "Hangup")
         return _xml(response)
 
     @routes.websocket("/stream/{token}" if dialect.token_in_path else "/stream")
     async def stream(socket: WebSocket) -> None:
-        if not site.admission.would_take_stream():
-            await socket.send_denial_response(Response(status_code=503))  # while a proxy can still try elsewhere
-            return
         code, reason = 1000, ""
         try:
-            site.admission.streams_starting += 1
-            try:
+            with context.starting_stream():
                 line, call = await begin(socket)
-            finally:
-                site.admission.streams_starting -= 1
             await line.carry(call)
         except WebSocketDisconnect:
             return
         except Busy:
+            if socket.application_state is WebSocketState.CONNECTING:  # so a proxy can still try elsewhere
+                await socket.send_denial_response(Response(status_code=503))
+                return
             code, reason = 1013, "the server is full"
         except (TimeoutError, PermissionError, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
             known = {TimeoutError: "no start message came", KeyError: f"a message lacks {error}"}
@@ -107,7 +104,7 @@ def carrier_routes(site: Site, dialect: Dialect) -> APIRouter:
         if party is None or (start.call_id is not None and _plain(start.call_id) != party.call_id):
             raise PermissionError("the stream's token is missing, used, expired or another call's")
         line = StreamLine(socket, dialect, start, lambda to: transfers.issue(party.call_id, {"number": to}, 60))
-        return line, site.answer(site.admission.take(name, party.phone, party.call_id), line, party)
+        return line, context.answer(context.take_slot(party.phone, party.call_id), line, party)
 
     return routes
 

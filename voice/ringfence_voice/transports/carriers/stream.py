@@ -12,7 +12,7 @@ from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
 from ...call.active_call import ActiveCall, check_key
 from ...call.line import Notice
-from .dialect import Dialect, Message, Start
+from .dialect import Dialect, Message, StreamStart
 
 log = logging.getLogger("ringfence")
 DECODERS = {"audio/x-mulaw": from_ulaw, "PCMU": from_ulaw, "PCMA": from_alaw}
@@ -27,7 +27,7 @@ class StreamLine:
     can_transfer = True
 
     def __init__(
-        self, socket: WebSocket, dialect: Dialect, start: Start, note_transfer: Callable[[str], Awaitable[None]]
+        self, socket: WebSocket, dialect: Dialect, start: StreamStart, note_transfer: Callable[[str], Awaitable[None]]
     ) -> None:
         if (decode := DECODERS.get(start.encoding.partition(";")[0])) is None:
             raise ValueError(f"its audio must be G.711, not {start.encoding[:30]!r}")

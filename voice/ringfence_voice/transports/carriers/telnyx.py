@@ -4,7 +4,7 @@ import base64
 import time
 from xml.etree.ElementTree import Element, SubElement
 
-from .dialect import Dialect, Message, Start, Webhook
+from .dialect import Dialect, Message, StreamStart, Webhook
 
 MAX_SKEW_S = 300
 
@@ -34,8 +34,8 @@ class Telnyx(Dialect):
         SubElement(SubElement(response, "Connect"), "Stream", {"url": f"{stream_url}/{token}"} | both_ways)
         SubElement(response, "Redirect", method="POST").text = after_url
 
-    def read_start(self, message: Message) -> Start:
-        return Start("", str(message["start"].get("media_format", {}).get("encoding", "PCMU")))
+    def read_start(self, message: Message) -> StreamStart:
+        return StreamStart("", str(message["start"].get("media_format", {}).get("encoding", "PCMU")))
 
     def _message(self, stream_id: str, event: str, **body: object) -> Message:
         return {"event": event, **body}

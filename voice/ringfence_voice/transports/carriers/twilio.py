@@ -5,7 +5,7 @@ import hmac
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element, SubElement
 
-from .dialect import Dialect, Message, Start, Webhook
+from .dialect import Dialect, Message, StreamStart, Webhook
 
 
 class Twilio(Dialect):
@@ -30,7 +30,7 @@ class Twilio(Dialect):
         stream = SubElement(SubElement(response, "Connect", action=after_url), "Stream", url=stream_url)
         SubElement(stream, "Parameter", name="token", value=token)
 
-    def read_start(self, message: Message) -> Start:
+    def read_start(self, message: Message) -> StreamStart:
         start = message["start"]
         token = start.get("customParameters", {}).get("token")
-        return Start(str(start["streamSid"]), "audio/x-mulaw", str(start["callSid"]), str(token))
+        return StreamStart(str(start["streamSid"]), "audio/x-mulaw", str(start["callSid"]), str(token))

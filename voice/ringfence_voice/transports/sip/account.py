@@ -5,7 +5,7 @@ import contextlib
 import logging
 from urllib.parse import urlsplit
 
-from ...server.context import NotPlaced
+from ..protocol import NotPlaced
 from .dialog import Dialog
 from .messages import Message, new_tag, parameter
 from .network import Peer
@@ -15,12 +15,12 @@ from .transactions import Transactions
 log = logging.getLogger("ringfence")
 RETRY_S = (2.0, 60.0)
 KEEP_ALIVE_S = 25.0  # NATs forget a quiet UDP flow after as little as 30 s
-LEAVE_WITHIN_S = 1.0
+UNREGISTER_WITHIN_S = 1.0
 
 
 class Account:
-    def __init__(self, transactions: Transactions, settings: SipSettings, worker: int) -> None:
-        self._transactions, self._settings, self._worker = transactions, settings, worker
+    def __init__(self, transactions: Transactions, settings: SipSettings, process_index: int) -> None:
+        self._transactions, self._settings, self._process_index = transactions, settings, process_index
         self._registration: Dialog | None = None
 
     async def find_server(self) -> Peer:
@@ -38,16 +38,16 @@ class Account:
     async def dialog_with(self, user: str) -> Dialog:
         settings, tag = self._settings, new_tag()
         local = f"<sip:{settings.sip_user or settings.caller_id or 'ringfence'}@{settings.sip_server}>;tag={tag}"
-        call_id = f"ringfence-{self._worker}-{new_tag()}"  # its answers must come back to this worker
+        call_id = f"ringfence-{self._process_index}-{new_tag()}"  # its answers must come back to this process
         target = f"sip:{user}@{settings.sip_server}"
         return Dialog(
             self._transactions, settings, call_id, tag, local, f"<{target}>", target, await self.find_server()
         )
 
-    async def keep(self) -> None:
+    async def stay_registered(self) -> None:
         """Stay registered, if there is a user to register; and in any case keep up with the server's addresses."""
         settings, retry = self._settings, RETRY_S[0]
-        registers = settings.sip_user and settings.sip_register_seconds and self._worker == 0
+        registers = settings.sip_user and settings.sip_register_seconds and self._process_index == 0
         while True:
             try:
                 peer = await self.find_server()
@@ -81,11 +81,11 @@ class Account:
             log.info("SIP: registered with %s", server)
         return max(_granted(response, dialog.contact[1]) or seconds, 2)
 
-    async def leave(self) -> None:
+    async def unregister(self) -> None:
         if dialog := self._registration:
             self._registration = None
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(dialog.ask("REGISTER", [dialog.contact, ("Expires", 0)]), LEAVE_WITHIN_S)
+                await asyncio.wait_for(dialog.ask("REGISTER", [dialog.contact, ("Expires", 0)]), UNREGISTER_WITHIN_S)
 
 
 def _granted(response: Message, contact: str) -> int | None:

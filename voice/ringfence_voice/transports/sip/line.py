@@ -8,12 +8,10 @@ from collections.abc import Callable
 
 from ringfence.api.party import Party
 
-from ...audio.frame_clock import FrameClock
 from ...audio.pcm import PHONE_BAND
 from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Alarm, Notice
-from ...server.admission import CallSlot
-from ...server.context import Site
+from ..protocol import CallSlot, TransportContext
 from . import sdp
 from .dialog import CAPABILITIES, Dialog
 from .media import Media
@@ -31,13 +29,13 @@ class SipLine(Media):
     rate = PHONE_BAND
     can_transfer = True
 
-    def __init__(self, site: Site, dialog: Dialog, slot: CallSlot, udp: socket.socket, frame_clock: FrameClock) -> None:
-        super().__init__(udp, frame_clock, dialog.peer.address[0], site.settings.line_timeout)
+    def __init__(self, context: TransportContext, dialog: Dialog, slot: CallSlot, udp: socket.socket) -> None:
+        super().__init__(udp, context.frame_clock, dialog.peer.address[0], dialog.settings.line_timeout)
         self.dialog = dialog
         self.on_gone: Callable[[], object] = lambda: None
         self.call: ActiveCall | None = None
         self.over = False
-        self._site, self._slot, self._transactions = site, slot, dialog.transactions
+        self._context, self._slot, self._transactions = context, slot, dialog.transactions
         self.author = sdp.Author(self._transactions.network.own_address(dialog.peer), self.port, secrets.randbits(31))
         self._their_sequence = -1
         self._timer: SessionTimer | None = None
@@ -56,7 +54,7 @@ class SipLine(Media):
             self.begin(party)
 
     def begin(self, party: Party) -> None:
-        self.call = call = self._site.answer(self._slot, self, party)
+        self.call = call = self._context.answer(self._slot, self, party)
         self.start(call.hear, call.press, lambda: call.hang_up(DEAD_LINE))
         self._follow_hold()
 

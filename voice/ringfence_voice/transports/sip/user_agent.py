@@ -2,16 +2,13 @@
 
 import asyncio
 import logging
-import socket
 from urllib.parse import unquote
 
 from ringfence.api.party import Party
 from ringfence.common.tasks import wait_until
 
-from ...audio.frame_clock import FrameClock
-from ...server.admission import Busy, CallSlot
-from ...server.context import NotPlaced, Site
 from ..callers import identity_of
+from ..protocol import Busy, CallSlot, NotPlaced, TransportContext
 from .account import Account
 from .dialog import CAPABILITIES, METHODS, Dialog
 from .line import SipLine, read_terms
@@ -19,6 +16,7 @@ from .media import Ports
 from .messages import Message, Refusal, uri_in
 from .network import Network
 from .session_timer import SessionTimer
+from .settings import SipSettings
 from .transactions import Incoming, Transactions
 
 log = logging.getLogger("ringfence")
@@ -27,13 +25,14 @@ LEAVE_WITHIN_S = 1.5
 
 
 class UserAgent:
-    def __init__(self, site: Site, udp: socket.socket, frame_clock: FrameClock, worker: int = 0) -> None:
-        self.network = Network(udp, site.settings)
-        self._site, self._frame_clock = site, frame_clock
+    def __init__(self, context: TransportContext, settings: SipSettings) -> None:
+        assert context.udp
+        self.network = Network(context.udp, settings)
+        self._context, self._settings = context, settings
         self._transactions = Transactions(self.network, self._handle)
-        self._ports = Ports(self.network, site.settings.rtp_ports)
+        self._ports = Ports(self.network, settings.rtp_ports)
         self._lines: dict[str, list[SipLine]] = {}  # by Call-ID, which both ends of a call to ourselves share
-        self.account = Account(self._transactions, site.settings, worker) if site.settings.sip_server else None
+        self.account = Account(self._transactions, settings, context.process_index) if settings.sip_server else None
 
     def _handle(self, incoming: Incoming) -> None:
         request, respond = incoming.request, self._transactions.respond
@@ -54,9 +53,7 @@ class UserAgent:
         elif request.method == "INVITE":
             self._ring(incoming)
         else:  # how a trunk or a dispatcher asks whether we take calls
-            respond(
-                incoming, 503 if self._site.admission.draining else 200, [*CAPABILITIES, ("Accept", "application/sdp")]
-            )
+            respond(incoming, 503 if self._context.draining else 200, [*CAPABILITIES, ("Accept", "application/sdp")])
 
     def _cancel(self, cancel: Incoming) -> None:
         if (invite := self._transactions.find(cancel.request, "INVITE")) is None:
@@ -75,8 +72,8 @@ class UserAgent:
         read_terms(request)
         party = Party(caller=_caller_of(request), called=identity_of(f"sip:{request.user}"))
         try:
-            slot = self._site.admission.take("sip", party.caller or invite.peer.address[0])
-            line = self._open(Dialog.answering(self._transactions, self._site.settings, invite), slot)
+            slot = self._context.take_slot(party.caller or invite.peer.address[0])
+            line = self._open(Dialog.answering(self._transactions, self._settings, invite), slot)
         except Busy as busy:
             raise Refusal(486 if busy.reason == "address" else 503) from None  # on 503, a proxy tries another server
         self._transactions.respond(invite, 100)
@@ -84,7 +81,7 @@ class UserAgent:
 
     def _open(self, dialog: Dialog, slot: CallSlot) -> SipLine:
         try:
-            line = SipLine(self._site, dialog, slot, self._ports.bind(), self._frame_clock)
+            line = SipLine(self._context, dialog, slot, self._ports.bind())
         except OSError as error:
             log.error("cannot take a SIP call: %s", error.strerror)
             slot.release()
@@ -104,15 +101,15 @@ class UserAgent:
         """Raises Busy or NotPlaced."""
         assert self.account
         dialog = await self.account.dialog_with(number)
-        line = self._open(dialog, self._site.admission.take("sip"))
-        party = Party(caller=self._site.settings.caller_id or None, called=number, outbound=True)
+        line = self._open(dialog, self._context.take_slot())
+        party = Party(caller=self._settings.caller_id or None, called=number, outbound=True)
         # It goes on if the request that asked for it is dropped, so that an answer is never left hanging.
         if problem := await self._transactions.tasks.see_through(self._call_out(line, party)):
             raise NotPlaced(problem)
         return party.call_id
 
     async def _call_out(self, line: SipLine, party: Party) -> str | None:
-        dialog, caller_id = line.dialog, self._site.settings.caller_id
+        dialog, caller_id = line.dialog, self._settings.caller_id
         asserted = [("P-Asserted-Identity", f"<sip:{caller_id}@{dialog.settings.sip_server}>")] * bool(caller_id)
         asking = self._transactions.tasks.start(
             dialog.ask("INVITE", [dialog.contact, *CAPABILITIES, *asserted], line.author.offer())

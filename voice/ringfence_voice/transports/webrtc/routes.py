@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import secrets
 from typing import TYPE_CHECKING, Annotated, Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -11,9 +12,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from ringfence.api.party import Party, check_name
 
 from ...common.http_bodies import documented, read_body, read_json
-from ...server.admission import CallSlot
-from ...server.context import Site
+from ..protocol import CallSlot, TransportContext
 from .ice_servers import ice_configuration
+from .settings import WebRtcSettings
 
 if TYPE_CHECKING:
     from .peer import WebRtcLine
@@ -28,14 +29,14 @@ class TokenRequest(BaseModel):
     expires_in: Annotated[int, Field(ge=1, le=3600)] = 60
 
 
-def webrtc_routes(site: Site) -> APIRouter:
+def webrtc_routes(context: TransportContext, settings: WebRtcSettings) -> APIRouter:
     routes = APIRouter(prefix="/webrtc", tags=["webrtc"])
-    access = site.access
+    access = context.access
     lines: dict[str, WebRtcLine] = {}
     # A DELETE may reach another server than the call's, which then leaves word in the store.
-    live, ends = site.tickets("webrtc call"), site.tickets("webrtc end")
+    live, ends = context.tickets("call"), context.tickets("end")
     # aiortc is slow to import, and phone calls need not wait for it.
-    importing = site.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
+    importing = context.tasks.start(asyncio.to_thread(importlib.import_module, ".peer", __package__))
 
     @routes.post("/tokens", status_code=201, openapi_extra=documented(TokenRequest))
     async def mint_token(request: Request) -> dict[str, Any]:
@@ -48,9 +49,9 @@ def webrtc_routes(site: Site) -> APIRouter:
     async def config(request: Request) -> dict[str, Any]:
         await access.admit(request)
         return {
-            "name": site.runtime.agent.name,
-            "iceServers": ice_configuration(site.settings),
-            "demo": site.is_demo,
+            "name": context.agent.name,
+            "iceServers": ice_configuration(settings),
+            "demo": context.is_demo,
             "operator": access.is_operator(request),
         }
 
@@ -63,10 +64,10 @@ def webrtc_routes(site: Site) -> APIRouter:
         await asyncio.shield(importing)
         from .peer import BadOffer, WebRtcLine
 
-        slot = site.admission.take("webrtc", request.client.host if request.client else None)
+        slot = context.take_slot(request.client.host if request.client else None)
         try:
             party = await access.admit(request, spend=True)
-            line, secret = WebRtcLine(site.settings, site.is_demo), secrets.token_urlsafe(24)
+            line, secret = WebRtcLine(settings, context.is_demo), secrets.token_urlsafe(24)
             answer = await line.negotiate(sdp)
         except BaseException as error:
             slot.release()
@@ -74,14 +75,14 @@ def webrtc_routes(site: Site) -> APIRouter:
                 raise HTTPException(400, f"Bad SDP offer: {error}.") from None
             raise
         lines[secret] = line
-        listing = site.tasks.start(live.issue(secret, {}, site.runtime.agent.pacing.max_call + 60))
-        site.tasks.start(carry(line, secret, party, slot, listing))
+        listing = context.tasks.start(live.issue(secret, {}, context.agent.pacing.max_call + 60))
+        context.tasks.start(carry(line, secret, party, slot, listing))
         await asyncio.shield(listing)
-        return Response(answer, 201, {"Location": f"{site.prefix}/webrtc/{secret}"}, "application/sdp")
+        return Response(answer, 201, {"Location": f"{urlsplit(context.url).path}/webrtc/{secret}"}, "application/sdp")
 
     async def carry(line: "WebRtcLine", secret: str, party: Party, slot: CallSlot, listing: asyncio.Task[None]) -> None:
         try:
-            await line.carry(lambda: site.answer(slot, line, party))
+            await line.carry(lambda: context.answer(slot, line, party))
         finally:
             slot.release()
             del lines[secret]
@@ -105,5 +106,5 @@ def webrtc_routes(site: Site) -> APIRouter:
             for secret in (await ends.peek(*lines)).keys() & lines.keys():
                 lines[secret].end()
 
-    site.tasks.start(look_for_ends())
+    context.tasks.start(look_for_ends())
     return routes
