@@ -44,14 +44,15 @@ def longest_silence(pcm, rate):
     return np.diff(loud).max() / rate
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_very_short_yes_on_the_phone_is_one_turn(dial, seed):
+# The recording's "s" begins at 0.19 s, so what is cut off sooner is a "yeah".
+@pytest.mark.parametrize(("seed", "said"), list(enumerate(["yeah", "yeah", "yes", "yes"])))
+def test_a_very_short_yes_on_the_phone_is_one_turn(dial, seed, said):
     call = dial(SCRIPTED, phone=True, snr_db=40, seed=seed)
     call.wait(0.5 + seed * 0.3)
     word = to_samples(pcm_of("yes", call.rate))
     begins = np.argmax(np.abs(word) > 500)
     call.play(to_pcm(word[begins : begins + round(call.rate * (0.16 + 0.03 * seed))]))
-    assert [turn.outcome for turn in call.turns] == ["answered"]
+    assert [(turn.transcript, turn.outcome) for turn in call.turns] == [(said, "answered")]
 
 
 def test_coughs_before_and_during_a_reply_only_pause_it(dial):
@@ -186,7 +187,7 @@ def test_music_holds_a_reply_up_only_briefly_and_the_caller_is_heard_above_it(di
     speech = 2 * to_samples(pcm_of("question", call.rate))
     music[29 * call.rate :][: len(speech)] += speech
     call.send(to_pcm(music[28 * call.rate : 34 * call.rate]))
-    assert call.turns[-1].transcript != "speech"
+    assert [turn.transcript for turn in call.turns] == ["speech", "what time do you open tomorrow"]
 
 
 def test_a_goodbye_is_heard_whole_even_if_the_caller_speaks(dial):
