@@ -12,7 +12,7 @@ from ringfence_voice.common import downloads
 from ringfence_voice.stt.vosk.engine import Vosk
 from ringfence_voice.tts.piper import Piper
 from ringfence_voice.tts.pyttsx3.engine import Pyttsx3
-from support import SCRIPTED, loudness
+from support import SCRIPTED, clip, loudness
 
 
 def test_piper_is_understood(dial):
@@ -37,6 +37,14 @@ def test_pyttsx3_speaks_each_text_in_turn_and_comes_back_from_a_crash():
 def test_a_vosk_models_language(tmp_path, folder, language):
     (tmp_path / folder).symlink_to(os.environ["RINGFENCE_STT_MODEL"])
     assert Vosk(tmp_path / folder).language == language
+
+
+def test_vosk_hears_a_caller_the_same_whoever_else_is_on_a_call(dial):
+    for _ in range(6):  # nobody hangs up
+        other = dial(SCRIPTED, phone=True)
+        for _ in range(3):
+            other.play(clip("question"))
+        assert dial(SCRIPTED, phone=True).play(clip("refund_no_number")).transcript == "i would like a refund please"
 
 
 def test_without_its_model_vosk_fails_by_name_and_auto_falls_back_aloud(monkeypatch, caplog):

@@ -1,13 +1,13 @@
 """Vosk's decoders, shared between calls.
 
 A decoder builds its search graph as it goes. A new one costs twice the CPU of a used one, and each grows to
-about 100 MB, so a few serve every call, one stretch of speech at a time. What passes from one caller to the
-next is the decoder's adaptation to the line, never a word.
+about 100 MB, so a few serve every call, one stretch of speech at a time. A decoder adapts to the voice that it
+hears, and would mishear the next one, so it starts afresh whenever it changes callers.
 """
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, to_pcm, to_
 from .second_pass import Word
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
+PRIMES_ITSELF_S = 2.0  # speech this long needs no primer, which spares a busy server its cost
 # The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
 _hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
 LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
@@ -29,7 +30,7 @@ class Decoder:
         self._kaldi = vosk.KaldiRecognizer(model, WIDEBAND, *arguments)
         self._kaldi.SetWords(True)
         self.seconds = 0.0
-        self.has_heard_callers = False
+        self.adapted_to: object = None  # a caller
         self._origin = 0.0  # Vosk's times run on from one stretch to the next
 
     def feed(self, pcm: bytes) -> None:
@@ -51,7 +52,7 @@ class Decoder:
     def start_afresh(self, primer: bytes) -> None:
         self.feed(bytes(2))  # Vosk forgets its adaptation only from mid-utterance
         self._kaldi.FinalResult()
-        self._origin, self.has_heard_callers = self.seconds, False
+        self._origin, self.adapted_to = self.seconds, None
         if primer:
             self.feed(primer)
             self.finish_stretch()
@@ -74,36 +75,48 @@ class Decoders:
             short = len(self._idle) + self._lent < min(self._calls, self._streams + 1)
             self._lent += short
         if short:  # built now, while nobody waits for it
-            self.give_back(self._new(), used=False)
+            self.give_back(self._new())
 
-    def leave(self) -> None:
-        """When the last call has gone, forget it, so that a call on its own is always heard the same way."""
+    def leave(self, caller: object) -> None:
+        """Forget the caller now, while nobody waits for it."""
         with self._lock:
             self._calls -= 1
-            stale = not self._calls and self._idle and self._idle[-1].has_heard_callers
-        if stale and (decoder := self.borrow(urgent=True)):
+            decoder = self._take_idle(lambda each: each.adapted_to is caller)
+            self._lent += decoder is not None
+        if decoder:
             decoder.start_afresh(self._primer)
-            self.give_back(decoder, used=False)
+            self.give_back(decoder)
 
-    def borrow(self, urgent: bool) -> Decoder | None:
+    def borrow(self, caller: object, urgent: bool, backlog_s: float) -> Decoder | None:
         """None if enough are lent already and the speech can wait."""
         with self._lock:
             if self._lent >= self._streams and not urgent:
                 return None
             self._lent += 1
-            if self._idle:
-                return self._idle.pop()
-        return self._new()
+            decoder = (
+                self._take_idle(lambda each: each.adapted_to is caller)
+                or self._take_idle(lambda each: each.adapted_to is None)
+                or self._take_idle(lambda _: True)
+            )
+        decoder = decoder or self._new()
+        if decoder.adapted_to not in (None, caller):
+            decoder.start_afresh(self._primer if backlog_s < PRIMES_ITSELF_S else b"")
+        decoder.adapted_to = caller
+        return decoder
+
+    def _take_idle(self, suits: Callable[[Decoder], bool]) -> Decoder | None:
+        if decoder := next(filter(suits, reversed(self._idle)), None):
+            self._idle.remove(decoder)
+        return decoder
 
     def _new(self) -> Decoder:
         decoder = Decoder(self._model)
         decoder.start_afresh(self._primer)
         return decoder
 
-    def give_back(self, decoder: Decoder | None, used: bool = True) -> None:
+    def give_back(self, decoder: Decoder | None) -> None:
         """Pass None for one that broke."""
         with self._lock:
             self._lent -= 1
             if decoder and decoder.seconds < RETIRE_AFTER_S and len(self._idle) < self._streams + 2:
-                decoder.has_heard_callers = decoder.has_heard_callers or used
                 self._idle.append(decoder)
