@@ -8,19 +8,21 @@ import time
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from ..common.errors import StoreError
+from .attempt import PATIENCE_S, Attempt
 from .location import without_password
 from .schema import REVISIONS, metadata
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects.postgresql import Insert
 
-PATIENCE_S = 10
+POSTGRESQL_WRITERS = 8  # of the pool's 15 connections, so that some are left for reading
+LOCK_POLL_S = 0.05  # how soon a waiting writer notices that it has been given up
 MIGRATION_LOCK = 0x52494E47
 # With a write-ahead log, NORMAL loses nothing to a killed process, and spares each write a wait for the disk.
 PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "secure_delete=ON", "journal_size_limit=16777216")
@@ -32,7 +34,8 @@ class Database:
         self._engine = self._connect(url)
         self._is_sqlite = self._engine.dialect.name == "sqlite"
         # SQLite's own way to queue writers is to sleep and try again.
-        self._one_writer: Any = threading.Lock() if self._is_sqlite else contextlib.nullcontext()
+        self._writers = threading.Semaphore(1 if self._is_sqlite else POSTGRESQL_WRITERS)
+        self._file = self._identify_file()
         try:
             self._bring_up_to_date()
         except BaseException:
@@ -45,7 +48,7 @@ class Database:
             if parts.get_backend_name() in ("postgres", "postgresql"):
                 return _postgresql(parts)
             if parts.get_backend_name() == "sqlite" and parts.database not in (None, "", ":memory:"):
-                return _sqlite(Path(str(parts.database)))
+                return _sqlite(Path(str(parts.database)).absolute())
         except (ArgumentError, ValueError):
             pass
         except ImportError:
@@ -54,23 +57,41 @@ class Database:
             raise StoreError(f"Cannot create the store {self.name}: {error.strerror}. See --store.") from None
         raise StoreError(f"The store must be a file's path or a postgresql:// URL, not {self.name}.")
 
+    def _identify_file(self) -> tuple[int, int] | None:
+        if self._is_sqlite:
+            with contextlib.suppress(OSError):
+                status = os.stat(str(self._engine.url.database))
+                return status.st_dev, status.st_ino
+        return None
+
     @contextlib.contextmanager
     def read(self) -> Iterator[Connection]:
+        # SQLite would go on with the file that has gone. Taking up an empty one would drop the deployed guards.
+        if self._identify_file() != self._file:
+            raise StoreError(f"The store {self.name} was deleted or replaced while in use. Put it back, or restart.")
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except SQLAlchemyError as error:
+        except (SQLAlchemyError, sqlite3.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]  # later lines may quote a row
             raise StoreError(f"The store {self.name} failed: {cause}") from None
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, in which rows read `with_for_update` cannot change."""
-        with self._one_writer, self.read() as connection:
-            if self._is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            connection.commit()
+        attempt = Attempt.current()
+        while not self._writers.acquire(timeout=LOCK_POLL_S):
+            if not attempt.may_wait:
+                raise StoreError(f"The store {self.name} failed: database is locked")
+        try:
+            with self.read() as connection:
+                if self._is_sqlite:
+                    _lock_for_writing(connection, attempt)
+                yield connection
+                attempt.begin_commit()
+                connection.commit()
+        finally:
+            self._writers.release()
 
     def upsert(self, table: Table) -> "Insert":
         """An insert that takes `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -126,6 +147,23 @@ def _sqlite(path: Path) -> Engine:
     engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, hide_parameters=True)
     event.listen(engine, "connect", _set_pragmas)
     return engine
+
+
+def _lock_for_writing(connection: Connection, attempt: Attempt) -> None:
+    """In short waits, since SQLite's own cannot be cut short."""
+    driver = connection.connection.driver_connection
+    assert driver
+    driver.execute(f"PRAGMA busy_timeout={LOCK_POLL_S * 1000:.0f}")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                if not (getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY") and attempt.may_wait):
+                    raise
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={PATIENCE_S * 1000}")
 
 
 def _set_pragmas(connection: sqlite3.Connection, _record: object) -> None:

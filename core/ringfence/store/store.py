@@ -1,10 +1,8 @@
-"""What lasts between calls. SQLAlchemy is slow to import, so it is left until the store is first used."""
+"""Opening an agent's store, and using it from the event loop."""
 
 import asyncio
-import logging
 import tempfile
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -12,17 +10,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..api.party import Party
 from ..common.errors import StoreError
+from .attempt import Attempt
+from .write_queue import WriteQueue
 
 if TYPE_CHECKING:
     from .tables import Tables
 
 T = TypeVar("T")
-log = logging.getLogger("ringfence")
-THREADS = 8
-MAX_UNWRITTEN_TURNS = 10_000
-WRITE_AFTER_S = 0.25  # by then the reply is on its way, and other calls' turns can share the transaction
-RETRY_AFTER_S = 5.0
+THREADS, WRITER_THREADS = 32, 8
+WRITING_OPERATIONS = ("change_user", "create", "change", "delete")
 TURN_PATIENCE_S = 3.0  # for what a turn can do without
+HISTORY_PATIENCE_S = 1.0  # for the latest turns to be written, before a history is read without them
 
 
 class Store:
@@ -30,14 +28,14 @@ class Store:
 
     def __init__(self, url: str | None, agent: str) -> None:
         self.url = url
+        self.unwritten = WriteQueue(lambda records: self.open().turns.add(records))
         self._agent = agent
         self._tables: Tables | None = None
         self._opened = ExitStack()
-        self._opening, self._scheduling, self._flushing = threading.Lock(), threading.Lock(), threading.Lock()
-        self._closed = False
+        self._opening = threading.Lock()
         self._threads = ThreadPoolExecutor(THREADS, "store")
-        self._unwritten: deque[dict[str, Any]] = deque()
-        self._timer: threading.Timer | None = None
+        # Apart, so that however many of them wait for a lock, reads go on.
+        self._writer_threads = ThreadPoolExecutor(WRITER_THREADS, "store writer")
 
     def open(self) -> "Tables":
         with self._opening:
@@ -52,66 +50,60 @@ class Store:
             return self._tables
 
     async def run(self, work: Callable[["Tables"], T], patience: float | None = None) -> T:
-        """Use the database from the event loop without holding it up. Raises StoreError."""
+        """Use the database from the event loop without holding it up. Raises StoreError.
+
+        If this runs out of patience or is cancelled, a write that is still waiting never lands.
+        """
+        return await self._run_on(self._threads, work, patience)
+
+    async def _run_on(self, threads: ThreadPoolExecutor, work: Callable[["Tables"], T], patience: float | None) -> T:
+        attempt = Attempt()
+
+        def run() -> T:
+            tables = self.open()
+            with attempt.running():
+                return work(tables)
+
+        running = asyncio.get_running_loop().run_in_executor(threads, run)
         try:
-            async with asyncio.timeout(patience):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.open()))
-        except TimeoutError:
-            raise StoreError(f"The store did not answer in {patience} s.") from None
+            await asyncio.wait([running], timeout=patience)
+            if not running.done() and not attempt.abandon():
+                await asyncio.wait([running], timeout=TURN_PATIENCE_S)  # for the outcome of its commit
+            if not running.done():
+                raise StoreError(f"The store did not answer in {patience} s.")
+            return running.result()
+        finally:
+            attempt.abandon()
+            running.cancel()
 
     def ask(self, operation: str, arguments: dict[str, Any]) -> Any:
         """Carry out a request from `User` or `Data`. This blocks."""
         if operation == "history":
-            self.flush()
+            self.unwritten.flush(HISTORY_PATIENCE_S)
         return self.open().operations[operation](**arguments)
 
     async def serve(self, operation: str, arguments: dict[str, Any], patience: float | None = None) -> Any:
-        return await self.run(lambda _: self.ask(operation, arguments), patience)
+        threads = self._writer_threads if operation in WRITING_OPERATIONS else self._threads
+        return await self._run_on(threads, lambda _: self.ask(operation, arguments), patience)
 
     async def write_now(self, party: Party) -> None:
         """For a user who may come straight back, perhaps to another server."""
-        if party.user_id and self._unwritten:
+        if party.user_id and self.unwritten:
             with suppress(StoreError):
-                await self.run(lambda _: self.flush(), TURN_PATIENCE_S)
+                flush = self.unwritten.flush
+                await self._run_on(self._writer_threads, lambda _: flush(TURN_PATIENCE_S), TURN_PATIENCE_S)
 
     def record(self, turn: dict[str, Any]) -> None:
         """Have a finished turn written shortly."""
-        if len(self._unwritten) < MAX_UNWRITTEN_TURNS:
-            self._unwritten.append(turn)
-        self._write_after(WRITE_AFTER_S)
-
-    def _write_after(self, seconds: float) -> None:
-        with self._scheduling:
-            if self._timer is None and self._unwritten and not self._closed:
-                self._timer = threading.Timer(seconds, self._write_due)
-                self._timer.daemon = True
-                self._timer.start()
-
-    def _write_due(self) -> None:
-        written = self.flush()
-        self._timer = None
-        self._write_after(WRITE_AFTER_S if written else RETRY_AFTER_S)
+        self.unwritten.add(turn)
 
     def flush(self) -> bool:
-        """Write the recorded turns. If the database is down, they wait for the next try."""
-        with self._flushing:
-            if turns := self._unwritten.copy():
-                try:
-                    self.open().turns.add(turns)
-                except StoreError as error:
-                    log.error("%d turn(s) are waiting to be logged: %s", len(turns), error)
-                    return False
-                for _ in turns:
-                    self._unwritten.popleft()
-            return True
+        return self.unwritten.flush()
 
     def close(self) -> None:
-        self._closed = True
-        if timer := self._timer:
-            timer.cancel()
         if self.url is None:
-            with self._flushing:
-                self._unwritten.clear()
-        self.flush()
-        self._threads.shutdown(cancel_futures=True)
+            self.unwritten.discard()
+        self.unwritten.close()
+        for threads in (self._threads, self._writer_threads):
+            threads.shutdown(cancel_futures=True)
         self._opened.close()
