@@ -6,7 +6,7 @@ import pytest
 
 from ringfence.api.actions import Say
 from ringfence.api.party import Party
-from support import until
+from support import APOLOGY, take_turn, until
 
 LATE = """
 import threading
@@ -58,3 +58,59 @@ async def test_an_action_that_outlives_its_job_is_refused(open_runtime, write_ag
     await until(lambda: "call c1: Transfer was refused" in caplog.text)
     assert "hunter2" not in caplog.text
     assert "5550199" not in caplog.text
+
+
+RETURNING = """
+def guard(user, messages, channel):
+    call = current_call()
+    return eval(messages[0].text, globals() | locals()) or Proceed()
+def fail(error): raise error
+agent = Agent(model=lambda _: "Fine.", timeout=30, pre_processors=[PreProcessor(name="guard", execute=guard)])
+"""
+
+
+@pytest.mark.parametrize(
+    ("result", "reason"),
+    [
+        ("Block('no. ' * 250_000)", "its response is over the limit of 25,000 characters"),
+        ("Proceed(metadata={'a': [0] * 10**6})", "its metadata is over the limit of 256 KB"),
+        ("Proceed([TextMessage('x' * 10**6)])", "its message is over the limit of 256 KB"),
+        ("Proceed([TextMessage('')] * 5000)", "its message is over the limit of 1,000 parts"),
+        ("call.state.update(a='x' * 10**6)", "the call's state is over the limit of 256 KB"),
+        ("call.say('x' * 10**6)", "what it said is over the limit of 25,000 characters"),
+        ("[call.say('') for _ in range(10**7)]", "over the limit of 100 actions"),
+        ("call.expect_one_of(['x' * 10**6])", "what it asked of the call is over the limit of 256 KB"),
+        ("call.state.update(hunter2={1})", "the call's state is not JSON"),
+        ("Proceed(metadata={('hunter2',): 1})", "its metadata is not JSON"),
+        ("{'action': 'proceed', 'hunter2': 1}", "and no unknown key, and returned a dict of another shape"),
+        ("Proceed([{'hunter2': 1}])", "returned a Proceed of another shape"),
+        ("'hunter2'", "it must return Proceed([messages], {metadata}) or Block("),
+        (r"fail(ValueError('hunter2\n' * 300_000))", "it raised ValueError"),
+    ],
+)
+async def test_a_result_that_is_refused_has_a_reason_in_our_own_words(open_session, caplog, result, reason):
+    session = await open_session(RETURNING)
+    assert (await take_turn(session, result)).reply == APOLOGY
+    assert (reason in caplog.text, "hunter2" in caplog.text, len(caplog.text) < 10_000) == (True, False, True)
+    assert (await take_turn(session, "None")).reply == "Fine."
+
+
+async def test_a_text_channel_takes_a_replaced_message_of_ten_megabytes(open_session, caplog):
+    session = await open_session(RETURNING, "web")
+    turn = await take_turn(session, "Proceed([ImageMessage('A' * (10 << 20), 'image/png')], {'replaced': True})")
+    assert (turn.reply, turn.metadata) == ("Fine.", {"replaced": True})
+    await take_turn(session, "Proceed([ImageMessage('A' * (13 << 20), 'image/png')])")
+    assert "its message is over the limit of 12 MB" in caplog.text
+
+
+async def test_a_tools_result_is_limited(open_session, caplog):
+    source = """
+def fetch(size: int) -> str: return "x" * size
+def model(conversation, tools):
+    last = conversation[-1]
+    yield ToolCall("fetch", '{"size": %s}' % last["content"]) if last["role"] == "user" else last["content"][:5]
+agent = Agent(model=model, tools=[Tool(fetch, timeout=30)])
+"""
+    session = await open_session(source)
+    assert [(await take_turn(session, size)).reply for size in ("1000000", "50000000")] == ["xxxxx", '{"err']
+    assert "its result is over the limit of 1 MB" in caplog.text

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import socket
 import subprocess
@@ -13,9 +14,11 @@ from typing import Protocol
 from ..common.errors import RingfenceError
 from ..common.tasks import Tasks
 from . import wire
-from .store_link import Serve, serve_store
+from .output_relay import OutputRelay
+from .store_link import Serve, StoreServer
 from .worker import Worker
 
+log = logging.getLogger("ringfence")
 DEFAULT_MAIN = "ringfence.workers.fork_server_main"
 IMPORT_TIMEOUT_S = 120.0
 GRACE_S = 2.0
@@ -35,6 +38,8 @@ class ForkServer:
         """`frozen` is the folders of an unpacked snapshot, which stand in for the project's own."""
         self._reference, self._entry, self._frozen = reference, entry, frozen
         self.processors: list[list[str]] = []  # the kind and name of each, once loaded
+        self.warning = ""  # of what the import began that workers cannot use
+        self._relays: list[OutputRelay] = []
         self._folder = os.getcwd()
         self._process: Process | None = None
         self._control: socket.socket | None = None
@@ -51,17 +56,27 @@ class ForkServer:
         self.close()
         self._control, theirs = socket.socketpair()
         with theirs:
-            self._process = self._start(theirs)
+            try:
+                self._process = self._start(theirs)
+            finally:
+                for relay in self._relays:
+                    relay.start()
+
+    def _relay_to(self, destination: int) -> int:
+        self._relays.append(relay := OutputRelay(destination))
+        return relay.write_end
 
     def _start(self, control: socket.socket) -> Process:
         # A snapshot is not given the working copy's folder, so a module that it lacks is not taken from there.
         path = [*map(str, self._frozen), *filter(None, [os.environ.get("PYTHONPATH")])] if self._frozen else sys.path
         program = [sys.executable, "-u", "-P", "-c", f"import {self._entry} as entry; entry.main()"]
+        printed = self._relay_to(2)
         return subprocess.Popen(
             [*program, str(control.fileno()), self._reference, *self._frozen[:1]],
             pass_fds=[control.fileno()],
             stdin=subprocess.DEVNULL,
-            stdout=2,  # a handler's print() must not land in the command's own output
+            stdout=printed,  # a handler's print() must not land in the command's own output
+            stderr=printed,
             cwd=self._folder,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
             process_group=0,  # Ctrl-C is for the server to act on
@@ -88,6 +103,12 @@ class ForkServer:
             async with asyncio.timeout(IMPORT_TIMEOUT_S):
                 report = await wire.receive(reader)
             error, self.processors = str(report.get("error", "")), report.get("processors", [])
+            if unusable := report.get("unusable"):
+                self.warning = (
+                    f"processors, tools and hooks run in forks, and cannot use {', '.join(unusable)}, from before the "
+                    "fork. If they need that, start it on first use and not at import"
+                )
+                log.warning("%s: %s", self._reference, self.warning)
         except (EOFError, OSError):
             error = f"Importing {self._reference} in a worker process crashed, or took over {IMPORT_TIMEOUT_S:g} s."
         finally:
@@ -101,11 +122,12 @@ class ForkServer:
         await self.ready()
         assert self._control
         (ours, theirs), (our_store, their_store) = socket.socketpair(), socket.socketpair()
-        self._workers.start(serve_store(our_store, serve))
+        store = StoreServer(serve)
+        self._workers.start(store.run(our_store))
         with ours, theirs, their_store:
             socket.send_fds(self._control, [b"f"], [theirs.fileno(), their_store.fileno()])
             link = ours.dup()
-        return await Worker.connect(link)
+        return await Worker.connect(link, store)
 
     def retire(self, worker: Worker) -> None:
         """Kill a finished call's worker, after a moment for any background work that its handlers began."""
@@ -129,4 +151,6 @@ class ForkServer:
             except subprocess.TimeoutExpired:
                 self._process.kill()
                 self._process.wait()
+        while self._relays:
+            self._relays.pop().finish()
         self._process = self._control = self._loading = None

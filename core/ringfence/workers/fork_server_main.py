@@ -2,18 +2,23 @@
 
 import contextlib
 import gc
+import logging
 import os
 import signal
 import socket
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..api.agent import AgentConfig
 from ..common.errors import RingfenceError
+from ..common.failure import without_error_messages
+from ..common.uncaught import log_uncaught_errors
 from ..loading.importing import load_agent
 from ..versions.processor_chain import declared
 from . import jobs, wire
+from .inherited_descriptors import detach_descriptors
+from .inherited_objects import InheritedObjects
 from .worker_main import Preparer, WorkerMain, leave
 
 
@@ -30,11 +35,14 @@ def main(prepare: Preparer = jobs.prepare) -> None:
 
 
 def serve(agent: AgentConfig, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
+    _hide_error_messages()
+    inherited = InheritedObjects()
+    processors = [(processor.kind, processor.name) for processor in declared(agent)]
     gc.freeze()  # or each worker's collector would touch, and so copy, every shared page
     children: set[int] = set()
     signal.signal(signal.SIGCHLD, lambda *_: _reap(children))
     with contextlib.suppress(ConnectionError):
-        control.sendall(wire.pack({"processors": [(processor.kind, processor.name) for processor in declared(agent)]}))
+        control.sendall(wire.pack({"processors": processors, "unusable": inherited.unusable()}))
         while descriptors := socket.recv_fds(control, 1, 2)[1]:
             link, store_link = (socket.socket(fileno=each) for each in descriptors)
             with link, store_link, contextlib.suppress(OSError):
@@ -45,7 +53,11 @@ def serve(agent: AgentConfig, control: socket.socket, prepare: Preparer = jobs.p
                         store_link.set_inheritable(False)
                         os.setpgid(0, 0)
                         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                        detach_descriptors(keep=descriptors)
+                        inherited.renew()
                         WorkerMain(agent, link, store_link, prepare).serve()
+                    except Exception:
+                        logging.getLogger("ringfence").exception("a worker failed")
                     finally:
                         leave(1)
                 children.add(pid)
@@ -53,6 +65,18 @@ def serve(agent: AgentConfig, control: socket.socket, prepare: Preparer = jobs.p
     for pid in list(children):
         kill_group(pid)
     leave(0)
+
+
+def _hide_error_messages() -> None:
+    """From every log record, since handlers here are the user's, and may be added at any time."""
+    make_record = logging.getLogRecordFactory()
+
+    def make_safe_record(*arguments: Any, **options: Any) -> logging.LogRecord:
+        without_error_messages(record := make_record(*arguments, **options))
+        return record
+
+    logging.setLogRecordFactory(make_safe_record)
+    log_uncaught_errors()
 
 
 def _reap(children: set[int]) -> None:

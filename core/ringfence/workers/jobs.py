@@ -3,15 +3,22 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ..api.agent import AgentConfig
-from ..api.messages import parse_message, shape_of, text_of
+from ..api.messages import parse_message, text_of
 from ..api.results import dump_verdict, parse_rewrite, parse_verdict
 from ..api.scope import Scope
+from .limits import Refused, checked_reply, checked_tool_result, checked_verdict
 from .wire import Message
 
+T = TypeVar("T")
 Prepared = tuple[Callable[[], Any], Callable[[Any], Any]]
+A_VERDICT = (
+    "Proceed([messages], {metadata}) or Block('response', {metadata}), or a dictionary with the action 'proceed' or "
+    "'block' and no unknown key"
+)
+A_REWRITE = "Rewrite(text) or {'modifiedResponse': text}"
 
 
 def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
@@ -22,22 +29,43 @@ def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
     match job["kind"]:
         case "preprocessor":
             guard = {processor.name: processor for processor in agent.pre_processors}[name]
-            return partial(guard.execute, user, messages, channel), lambda result: dump_verdict(parse_verdict(result))
+            return partial(guard.execute, user, messages, channel), partial(_verdict, channel)
         case "postprocessor":
             rewriter = {processor.name: processor for processor in agent.post_processors}[name]
             message = text_of(messages) if all(part.type == "text" for part in messages) else messages
-            return partial(rewriter.execute, user, message, job["response"], channel), parse_rewrite
+            return partial(rewriter.execute, user, message, job["response"], channel), partial(_rewrite, channel)
         case "tool":
-            return partial(agent.tools_by_name[name].run, job["arguments"]), lambda result: result
+            return partial(agent.tools_by_name[name].run, job["arguments"]), checked_tool_result
         case "hook":
             return partial(getattr(agent, name), scope.call, *job["arguments"]), lambda _: None
         case "private entry":
             module, function = name.split(":")
-            return partial(getattr(sys.modules[module], function), job["digits"]), _text_or_nothing
+            return partial(getattr(sys.modules[module], function), job["digits"]), partial(_text_or_nothing, channel)
     raise ValueError(f"unknown job {job['kind']!r}")
 
 
-def _text_or_nothing(result: object) -> str:
+def _verdict(channel: str, result: object) -> Message:
+    return checked_verdict(dump_verdict(_parse(parse_verdict, result, A_VERDICT)), channel)
+
+
+def _rewrite(channel: str, result: object) -> str:
+    return checked_reply(_parse(parse_rewrite, result, A_REWRITE), channel)
+
+
+def _text_or_nothing(channel: str, result: object) -> str:
     if result is None or isinstance(result, str):
-        return result or ""
-    raise TypeError(f"a private entry's handler must return text or None; got {shape_of(result)}")
+        return checked_reply(result or "", channel)
+    raise _wrong_shape(result, "text or None")
+
+
+def _parse(parse: Callable[[object], T], result: object, expected: str) -> T:
+    try:
+        return parse(result)
+    except (TypeError, ValueError) as error:
+        raise _wrong_shape(result, expected) from error
+
+
+def _wrong_shape(result: object, expected: str) -> Refused:
+    """It names the type alone: even a dictionary's keys may be a caller's words."""
+    given = "None" if result is None else f"a {type(result).__name__} of another shape"
+    return Refused(f"it must return {expected}, and returned {given}")

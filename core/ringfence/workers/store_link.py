@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ..common.errors import StoreConflict, StoreError
+from ..common.tasks import Tasks
 from . import wire
 
 Serve = Callable[[str, dict[str, Any]], Awaitable[Any]]
@@ -32,16 +33,38 @@ class StoreClient:
         return answer["value"]
 
 
-async def serve_store(link: socket.socket, serve: Serve) -> None:
-    """Answers one worker until it dies."""
-    with link, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
-        reader, writer = await asyncio.open_unix_connection(sock=link.dup())
-        with contextlib.closing(writer):
-            while True:
-                request = await wire.receive(reader)
+class StoreServer:
+    """Answers one worker."""
+
+    def __init__(self, serve: Serve) -> None:
+        self._serve = serve
+        self._answering = Tasks()
+        self._stopped = False
+
+    async def run(self, link: socket.socket) -> None:
+        """Until the worker dies."""
+        with link, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
+            reader, writer = await asyncio.open_unix_connection(sock=link.dup())
+            with contextlib.closing(writer):
                 try:
-                    answer = {"value": await serve(request["operation"], request["arguments"])}
-                except Exception as error:
-                    kind = next((name for name, each in ERRORS.items() if isinstance(error, each)), "StoreError")
-                    answer = {"error": kind, "message": str(error)}
-                writer.write(wire.pack(answer))
+                    while True:
+                        request = await wire.receive(reader)
+                        if not self._stopped:
+                            self._answering.start(self._answer(request, writer))
+                finally:
+                    await self._answering.cancel()
+
+    async def _answer(self, request: wire.Message, writer: asyncio.StreamWriter) -> None:
+        try:
+            answer = {"value": await self._serve(request["operation"], request["arguments"])}
+        except Exception as error:
+            kind = next((name for name, each in ERRORS.items() if isinstance(error, each)), "StoreError")
+            answer = {"error": kind, "message": str(error)}
+        if not writer.is_closing():
+            writer.write(wire.pack(answer))
+
+    def stop_answering(self) -> None:
+        """The job has been reported as failed, so a write that it is waiting for, or makes now, must not land."""
+        self._stopped = True
+        for answering in self._answering:
+            answering.cancel()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from ..api.actions import Action
@@ -11,17 +12,36 @@ Message = dict[str, Any]
 _ACTIONS = {kind.__name__: kind for kind in Action.__args__}
 
 
+def encode(value: object) -> bytes:
+    return json.dumps(value, default=_plain).encode()
+
+
 def pack(message: Message) -> bytes:
-    body = json.dumps(message, default=_plain).encode()
+    body = encode(message)
     return len(body).to_bytes(4) + body
 
 
 async def receive(reader: asyncio.StreamReader) -> Message:
-    size = int.from_bytes(await reader.readexactly(4))
-    if size > MAX_BYTES:
+    return _decode(await reader.readexactly(_size(await reader.readexactly(4))))
+
+
+def take_messages(unread: bytearray) -> Iterator[Message]:
+    """Remove each message that has arrived whole."""
+    while len(unread) >= 4 and len(unread) >= (end := 4 + _size(unread[:4])):
+        body = unread[4:end]
+        del unread[:end]
+        yield _decode(body)
+
+
+def _size(header: bytes | bytearray) -> int:
+    if (size := int.from_bytes(header)) > MAX_BYTES:
         raise ValueError(f"a message of more than {MAX_BYTES >> 20} MB")
+    return size
+
+
+def _decode(body: bytes | bytearray) -> Message:
     # NaN and infinity become null, since browsers refuse them in JSON.
-    return dict(json.loads(await reader.readexactly(size), parse_constant=lambda _: None))
+    return dict(json.loads(body, parse_constant=lambda _: None))
 
 
 def dump_action(action: Action) -> Message:

@@ -6,75 +6,113 @@ import logging
 import os
 import socket
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 from ..api.actions import Action
 from ..common.failure import Failure
 from . import wire
 from .fork_server_main import kill_group
+from .store_link import StoreServer
 from .worker_main import REPORT_SIGNAL
 
 log = logging.getLogger("ringfence")
 
 
-class Worker:
-    def __init__(self, pid: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._pid = pid
+class Worker(asyncio.Protocol):
+    """It listens between jobs too, so that nothing sent then is taken for part of the next."""
+
+    def __init__(self, store: StoreServer) -> None:
+        self.alive = True
+        self._store = store
+        self._pid = 0
         self._user: object = None
-        self._jobs_sent = 0
-        self._reader = reader
-        self._writer = writer
+        self._call_id = ""
+        self._job_number = 0
+        self._on_action: Callable[[Action], None] | None = None  # while a job runs
+        self._unread = bytearray()
+        self._stopped_at = ""
+        self._answer: asyncio.Future[wire.Message | Failure] = asyncio.get_running_loop().create_future()
+        self._located = asyncio.Event()
 
     @classmethod
-    async def connect(cls, link: socket.socket) -> Self:
-        reader, writer = await asyncio.open_unix_connection(sock=link)
+    async def connect(cls, link: socket.socket, store: StoreServer) -> Self:
+        _, worker = await asyncio.get_running_loop().create_unix_connection(lambda: cls(store), sock=link)
         try:
-            return cls((await wire.receive(reader))["pid"], reader, writer)
+            if isinstance(greeting := await worker._answer, Failure):
+                raise EOFError("The worker died as it started.")
         except BaseException:
-            writer.close()
+            worker._transport.abort()
             raise
-
-    @property
-    def alive(self) -> bool:
-        return not (self._reader.at_eof() or self._writer.is_closing())
+        worker._pid = greeting["pid"]
+        return worker
 
     async def run(self, job: wire.Message, on_action: Callable[[Action], None]) -> wire.Message:
         """The worker's answer to a job. It may never come: the deadline is the caller's to keep."""
-        trace = ""
-        self._jobs_sent += 1
-        job = job | {"number": self._jobs_sent}
+        self._job_number += 1
+        # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
+        user = None if job["user"] == self._user else job["user"]
         try:
-            # The worker keeps the last user that it was sent, whose recent turns are most of a small job.
-            self._writer.write(wire.pack(job | {"user": None} if job["user"] == self._user else job))
-            self._user = job["user"]
-            while not {"result", "raised"} & (message := await wire.receive(self._reader)).keys():
-                if "action" in message and message["job"] == job["number"]:
-                    on_action(wire.parse_action(message))
-                elif "action" in message:
-                    log.warning("call %s: %s was refused: its job had ended", job["call"]["id"], message["action"])
-                trace = message.get("stopped_at", trace)
-        except (EOFError, OSError):
-            self.kill()
-            raise Failure("its process died", trace) from None
+            packed = wire.pack(job | {"number": self._job_number, "user": user})
+        except (ValueError, TypeError, RecursionError):
+            raise Failure("the call's state is not JSON") from None
+        self._user, self._call_id, self._on_action = job["user"], job["call"]["id"], on_action
+        self._answer = asyncio.get_running_loop().create_future()
+        self._transport.write(packed)
+        try:
+            answer = await self._answer
+        except asyncio.CancelledError:
+            self._on_action = None
+            self._store.stop_answering()
+            raise
+        if isinstance(answer, Failure):
+            raise answer
+        return answer
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport: asyncio.Transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += data
+        try:
+            for message in wire.take_messages(self._unread):
+                self._handle(message)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
+            self._end_job(Failure("what it sent could not be read", type(error).__name__))
             self.kill()
-            raise Failure("its result, or the call's state, is not JSON", f"{type(error).__name__}: {error}") from None
-        if "raised" in message:
-            raise Failure(f"it raised {message['raised']}", message["trace"])
-        return message
+
+    def _handle(self, message: wire.Message) -> None:
+        if "action" in message:
+            if self._on_action and message["job"] == self._job_number:
+                self._on_action(wire.parse_action(message))
+            else:
+                log.warning("call %s: %s was refused: its job had ended", self._call_id, message["action"])
+        elif "stopped_at" in message:
+            self._stopped_at = message["stopped_at"]
+            self._located.set()
+        else:
+            self._end_job(Failure(message["failed"], message["trace"]) if "failed" in message else message)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.alive = False
+        self._store.stop_answering()
+        self._located.set()
+        self._end_job(Failure("its process died", self._stopped_at))
+
+    def _end_job(self, answer: wire.Message | Failure) -> None:
+        self._on_action = None
+        if not self._answer.done():
+            self._answer.set_result(answer)
 
     async def locate(self, patience: float) -> str:
         """Ask a worker that has overrun where it is. Any result that it sends now is ignored."""
-        with contextlib.suppress(EOFError, OSError, ValueError, TypeError):
+        with contextlib.suppress(OSError):  # which a timeout is, too
             if self.alive:
                 os.kill(self._pid, REPORT_SIGNAL)
-            async with asyncio.timeout(patience):
-                while "stopped_at" not in (message := await wire.receive(self._reader)):
-                    pass
-            return str(message["stopped_at"])
-        return "No traceback: it was in native code, or had the signal blocked."
+            await asyncio.wait_for(self._located.wait(), patience)
+        return self._stopped_at or "No traceback: it was in native code, or had the signal blocked."
 
     def kill(self) -> None:
         if self.alive:  # a dead worker's id may be another process's by now
+            self.alive = False
             kill_group(self._pid)
-        self._writer.close()
+        self._transport.abort()

@@ -20,12 +20,14 @@ from ..api.agent import AgentConfig
 from ..api.call import Call, Input
 from ..api.scope import Scope, inside
 from ..api.user import User
-from ..common.failure import format_frames, trace_of
+from ..common.failure import MAX_FRAMES, format_frames, trace_of
 from . import wire
 from .jobs import Prepared
+from .limits import MAX_STATE_BYTES, MAX_TRACE_CHARS, ActionBudget, Refused, check_size
 from .store_link import StoreClient
 
 REPORT_SIGNAL = signal.SIGUSR1
+MAX_REASON_CHARS = 500
 HEAVY_JOB_CPU_S = 0.05
 Preparer = Callable[[AgentConfig, wire.Message, Scope], Prepared]
 leave = os._exit
@@ -43,6 +45,9 @@ class WorkerMain:
         self._loop = asyncio.new_event_loop()
         self._awaited: Any = None
         self._user: object = None
+        self._running: int | None = None  # the job's number
+        self._budget = ActionBudget()
+        self._refused: set[tuple[int, str]] = set()
 
     def serve(self) -> None:
         asyncio.set_event_loop(self._loop)
@@ -69,6 +74,7 @@ class WorkerMain:
         heard = Input(**job["input"]) if job.get("input") else None
         call = Call(**job["call"], _request=partial(self._request, job["number"]), input=heard)
         _job_number.set(job["number"])
+        self._budget, self._running = ActionBudget(), job["number"]
         state_before = json.dumps(call.state)
         signal.setitimer(signal.ITIMER_PROF, HEAVY_JOB_CPU_S)
         try:
@@ -78,18 +84,30 @@ class WorkerMain:
                 if inspect.isawaitable(result):
                     self._awaited = result
                     result = self._loop.run_until_complete(result)
-            changed = {"state": call.state} if json.dumps(call.state) != state_before else {}
-            self._send({"result": check(result), **changed})
+            self._end_job({"result": check(result), **_changed_state(call.state, state_before)})
         except BaseException as error:
+            reason = str(error) if isinstance(error, Refused) else f"it raised {type(error).__name__}"
             trace = trace_of(error, _users_frames, private=job["kind"] == "private entry")
-            self._send({"raised": type(error).__name__, "trace": trace})
+            self._end_job({"failed": reason[:MAX_REASON_CHARS], "trace": trace[-MAX_TRACE_CHARS:]})
         finally:
             self._awaited = None
             signal.setitimer(signal.ITIMER_PROF, 0)
 
+    def _end_job(self, answer: wire.Message) -> None:
+        with self._sending:
+            self._running = None
+            self._send(answer)
+
     def _request(self, given_to: int, action: Action) -> None:
         """A plain thread has no context, so it acts for the job that was given the `Call`."""
-        self._send(wire.dump_action(action) | {"job": _job_number.get(given_to)})
+        job, kind = _job_number.get(given_to), type(action).__name__
+        with self._sending:
+            if job == self._running:
+                self._budget.spend(action)
+                self._send(wire.dump_action(action) | {"job": job})
+            elif (job, kind) not in self._refused:  # once, for the log, and without its words
+                self._refused.add((job, kind))
+                self._send({"action": kind, "job": job})
 
     def _send(self, message: wire.Message) -> None:
         with self._sending:
@@ -103,12 +121,23 @@ class WorkerMain:
             while inspect.iscoroutine(suspended) and suspended.cr_frame:
                 frames += traceback.extract_stack(suspended.cr_frame, limit=1)
                 suspended = suspended.cr_await
-        self._send({"stopped_at": format_frames(_users_frames(frames))})
+        self._send({"stopped_at": format_frames(_users_frames(frames)[-MAX_FRAMES:])[-MAX_TRACE_CHARS:]})
 
     def _report_and_exit(self, status: int) -> NoReturn:
         if os.getpid() == self._pid:
             self._report(inspect.currentframe())
         leave(status)
+
+
+def _changed_state(state: dict[str, Any], before: str) -> wire.Message:
+    try:
+        after = json.dumps(state)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Refused("the call's state is not JSON") from error
+    if after == before:
+        return {}
+    check_size("the call's state", len(after), MAX_STATE_BYTES)
+    return {"state": state}
 
 
 def _users_frames(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:

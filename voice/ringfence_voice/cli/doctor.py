@@ -82,7 +82,7 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
             loaded = await held.enter_async_context(aclosing(Runtime.load(args.agent, store_url(args))))
             await loaded.fork_server.ready()
             runtime = loaded
-            found.append(f"{runtime.agent.name!r} loads")
+            found += filter(None, [f"{runtime.agent.name!r} loads", runtime.fork_server.warning])
         if runtime is None:
             return
         with report.check("store") as found:

@@ -3,16 +3,13 @@
 import contextlib
 import json
 import logging
-import queue
-import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from logging.handlers import QueueHandler
 
 from ringfence.common.failure import without_error_messages
+from ringfence.common.output import LossyOutput, unbuffered_text
+from ringfence.common.uncaught import log_uncaught_errors
 from ringfence.turns.turn import turn_being_run
-
-MAX_UNWRITTEN = 10_000
 
 
 class JsonFormatter(logging.Formatter):
@@ -26,33 +23,18 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry | {"call_id": call_id, "turn_id": turn_id, "pid": record.process})
 
 
-class _Dropping(QueueHandler):
-    def enqueue(self, record: logging.LogRecord) -> None:
-        with contextlib.suppress(queue.Full):
-            super().enqueue(record)
-
-
 @contextlib.contextmanager
 def server_log(log_format: str) -> Iterator[None]:
-    root, records = logging.getLogger(), queue.Queue[logging.LogRecord | None](MAX_UNWRITTEN)
-    direct, queued = root.handlers[0], _Dropping(records)
+    """It takes what a model or a library prints too. Its handler stays, for what is logged as the process leaves."""
+    root, output = logging.getLogger(), LossyOutput(2)
+    first, queued = root.handlers[0], logging.StreamHandler(text := unbuffered_text(output))
     queued.addFilter(without_error_messages)
-    queued.setFormatter(JsonFormatter() if log_format == "json" else direct.formatter)
-
-    def write() -> None:
-        with open(2, "wb", buffering=0, closefd=False) as errors:
-            while record := records.get():
-                with contextlib.suppress(OSError):
-                    errors.write(f"{record.msg}\n".encode(errors="replace"))
-
-    writer = threading.Thread(target=write, name="log", daemon=True)
-    writer.start()
+    queued.setFormatter(JsonFormatter() if log_format == "json" else first.formatter)
     root.handlers[0] = queued
     logging.captureWarnings(True)
+    log_uncaught_errors()
     try:
-        yield
+        with contextlib.redirect_stdout(text), contextlib.redirect_stderr(text):
+            yield
     finally:
-        root.handlers[0] = direct
-        with contextlib.suppress(queue.Full):
-            records.put_nowait(None)
-        writer.join(1)
+        output.wait_until_written()
