@@ -47,6 +47,7 @@ class Supervisor:
         self._transports = {each.name: each for each in transports}
         self._flows: OrderedDict[tuple[str, Hashable], _ServerProcess] = OrderedDict()
         self._stopping = False
+        self.exit_status = 0
         self._supervising = Tasks()
         # In memory where that is possible: a mapped file on a full disk kills the process that writes to it.
         self._folder = tempfile.TemporaryDirectory(
@@ -100,6 +101,8 @@ class Supervisor:
                     process.kill()
             if server.link:
                 server.link.close()
+                if self._stopping and process.returncode:  # it may have lost turns
+                    self.exit_status = 1
             server.link = None
             self._load_table.post(Row(), server.index)
             mark_process_dead(process.pid, self._folder.name)  # type: ignore[no-untyped-call]
