@@ -17,9 +17,9 @@ from sklearn.preprocessing import StandardScaler
 
 from ringfence.api.actions import Expect
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, size_of
-from ringfence_voice.listening.activity import VoiceActivity
+from ringfence_voice.listening.levels import VoiceActivity
 from ringfence_voice.listening.endpointing.finality import WEIGHTS_FILE, signs_of
-from ringfence_voice.listening.endpointing.rules import Pause, delay_from_finality, delay_from_words
+from ringfence_voice.listening.endpointing.rule_based import Pause, delay_from_finality, delay_from_words
 from ringfence_voice.listening.listener import ONSET_FRAMES, READ_AFTER_FRAMES
 
 

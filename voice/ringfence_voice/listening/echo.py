@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from ..audio.pcm import FRAME_S, size_of, to_samples
-from .activity import decibels
+from .levels import decibels
 
 MAX_DELAY_FRAMES = 42
 PROBE_FRAMES = 8

@@ -16,7 +16,7 @@ from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import FRAME_S, size_of, to_pcm, to_samples
 from ..stt.protocol import Recognizer
-from .activity import VoiceActivity
+from .levels import VoiceActivity
 from .echo import Verdict
 from .events import SpeechEnded
 from .transcriber import Reading, Transcriber

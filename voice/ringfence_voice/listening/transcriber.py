@@ -14,7 +14,7 @@ from ..language.english.words import NOISE_WORDS, PLAIN_ANSWERS
 from ..stt.protocol import Recognition, Recognizer
 from .denoise import Denoiser
 from .endpointing.prosody import Contour, contour_of
-from .endpointing.rules import DOUBTFUL_S, Pause, classify, endpointing_delay, may_end_quickly
+from .endpointing.rule_based import DOUBTFUL_S, Pause, classify, endpointing_delay, may_end_quickly
 from .events import Sound
 
 log = logging.getLogger("ringfence")
