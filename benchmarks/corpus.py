@@ -20,7 +20,8 @@ from ringfence import Pacing
 from ringfence.api.actions import Expect
 from ringfence_voice.audio.files import read_audio
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, from_ulaw, size_of, to_pcm, to_samples, to_ulaw
-from ringfence_voice.call.events import SpeechEnded
+from ringfence_voice.listening.detectors import Detectors
+from ringfence_voice.listening.events import SpeechEnded
 from ringfence_voice.listening.listener import Listener
 from ringfence_voice.stt.vosk.engine import Vosk
 
@@ -56,7 +57,8 @@ def load_clips(folder: Path) -> list[Clip]:
 class Hearing:
     """What the listener made of a clip. Times are from the end of the clip's speech."""
 
-    def __init__(self, clip: Clip) -> None:
+    def __init__(self, clip: Clip, detectors: Detectors | None = None) -> None:
+        self._detectors = detectors or Detectors()
         self.now = -BEFORE_S - clip.end
         self.turns: list[tuple[float, SpeechEnded]] = []
 
@@ -70,7 +72,14 @@ class Hearing:
 
         with ThreadPoolExecutor(1) as thread:
             listener = Listener(
-                vosk, thread, PHONE_BAND, Pacing(), judge=lambda _: "caller", on_start=lambda: expect, on_end=on_end
+                vosk,
+                thread,
+                PHONE_BAND,
+                Pacing(),
+                detectors=self._detectors,
+                judge=lambda _: "caller",
+                on_start=lambda: expect,
+                on_end=on_end,
             )
             size = size_of(FRAME_S, PHONE_BAND)
             for offset in range(0, len(pcm), size):

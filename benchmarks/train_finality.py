@@ -6,7 +6,7 @@ Prints the cross-validated curve of pause against split turns, beside a plain ti
 import argparse
 import json
 from pathlib import Path
-from unittest.mock import patch
+from types import SimpleNamespace
 
 import numpy as np
 from corpus import Clip, Hearing, for_each, load_clips
@@ -16,30 +16,35 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ringfence.api.actions import Expect
+from ringfence_voice import EnergyDetector, Frame, Pause
 from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, size_of
-from ringfence_voice.listening.levels import VoiceActivity
+from ringfence_voice.listening.detectors import Detectors
+from ringfence_voice.listening.endpointing.endpointer import READ_EARLY_S
 from ringfence_voice.listening.endpointing.finality import WEIGHTS_FILE, signs_of
-from ringfence_voice.listening.endpointing.rule_based import Pause, delay_from_finality, delay_from_words
-from ringfence_voice.listening.listener import ONSET_FRAMES, READ_AFTER_FRAMES
+from ringfence_voice.listening.endpointing.rule_based import delay_from_finality, delay_from_words
+from ringfence_voice.listening.levels import LevelMeter
+from ringfence_voice.listening.listener import ONSET_FRAMES
 
 
 def pauses_in(clip: Clip, model: Path) -> list[dict]:
     """Each pause's signs, what its words say, and how long it lasted: infinity for the last."""
-    hearing, pcm, size = Hearing(clip), clip.on_the_phone(), size_of(FRAME_S, PHONE_BAND)
-    activity, begins, found = VoiceActivity(PHONE_BAND), hearing.now, []
-    loud = [activity.is_speech(activity.level(pcm[at : at + size])) for at in range(0, len(pcm) - size, size)]
+    pcm, size, found = clip.on_the_phone(), size_of(FRAME_S, PHONE_BAND), []
+    meter, detection = LevelMeter(PHONE_BAND), EnergyDetector().open(PHONE_BAND)
+    frames = (pcm[at : at + size] for at in range(0, len(pcm) - size, size))
+    loud = [detection.is_speech(Frame(each, level := meter.level(each), meter.track_peak(level))) for each in frames]
 
     def note(pause: Pause) -> float:
         frame = round((hearing.now - begins) / FRAME_S)
         again = next(
             (at for at in range(frame, len(loud)) if sum(loud[at : at + ONSET_FRAMES]) == ONSET_FRAMES), np.inf
         )
-        length = (again - frame + READ_AFTER_FRAMES) * FRAME_S
+        length = (again - frame) * FRAME_S + READ_EARLY_S
         found.append({"signs": signs_of(pause.contour), "words": delay_from_words(pause), "length": length})
         return 2.0
 
-    with patch.multiple("ringfence_voice.listening.transcriber", patience=note, may_end_quickly=lambda *_: True):
-        hearing.listen(model, pcm, Expect())
+    hearing = Hearing(clip, Detectors(turn=SimpleNamespace(endpointing_delay=note)))
+    begins = hearing.now
+    hearing.listen(model, pcm, Expect())
     return found
 
 

@@ -19,7 +19,7 @@ def test_the_testing_guide_passes_on_the_readmes_agent(pytester):
 def test_other_examples_define_what_they_show(page):
     for example in examples_in(page):
         exec(example, names := {})
-        assert names.keys() & {"agent", "quiet", "ears", "known_trouble", "entry"}
+        assert names.keys() & {"agent", "quiet", "ears", "vad", "known_trouble", "entry"}
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)

@@ -14,7 +14,8 @@ _NAMES_BY_MODULE = {
     ".call.line": "Line Notice",
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
-    ".speech": "BatchRecognizer Recognition Recognizer Synthesizer Transcript",
+    ".speech": """BatchRecognizer EnergyDetector Frame Pause Recognition Recognizer RuleBasedTurnDetector
+        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector""",
     ".transports.callers": "identity_of",
     ".transports.carriers.dialect": "Dialect StreamStart Webhook",
     ".transports.carriers.transport": "Carrier",
@@ -29,7 +30,20 @@ if TYPE_CHECKING:
     from .call.line import Line, Notice
     from .call.settings import SpeechSettings
     from .outbound import place_call
-    from .speech import BatchRecognizer, Recognition, Recognizer, Synthesizer, Transcript
+    from .speech import (
+        BatchRecognizer,
+        EnergyDetector,
+        Frame,
+        Pause,
+        Recognition,
+        Recognizer,
+        RuleBasedTurnDetector,
+        SpeechDetection,
+        SpeechDetector,
+        Synthesizer,
+        Transcript,
+        TurnDetector,
+    )
     from .transports.callers import identity_of
     from .transports.carriers.dialect import Dialect, StreamStart, Webhook
     from .transports.carriers.transport import Carrier
@@ -44,7 +58,8 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 
 __all__ = [
-    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "Flow", "Line", "NotPlaced", "Notice",
-    "Party", "Playout", "Recognition", "Recognizer", "SpeechSettings", "StreamStart", "Synthesizer", "Transcript",
-    "Transport", "TransportContext", "Webhook", "identity_of", "place_call",
+    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Flow", "Frame",
+    "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer", "RuleBasedTurnDetector",
+    "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer", "Transcript", "Transport",
+    "TransportContext", "TurnDetector", "Webhook", "identity_of", "place_call",
 ]  # fmt: skip

@@ -1,6 +1,13 @@
-"""Speech to text and text to speech. To plug in an engine, follow one of these protocols."""
+"""To plug in a speech engine or a detector, follow one of these protocols."""
 
+from .listening.endpointing.protocol import Pause, TurnDetector
+from .listening.endpointing.rule_based import RuleBasedTurnDetector
+from .listening.vad.energy import EnergyDetector
+from .listening.vad.protocol import Frame, SpeechDetection, SpeechDetector
 from .stt.protocol import BatchRecognizer, Recognition, Recognizer, Transcript
 from .tts.protocol import Synthesizer
 
-__all__ = ["BatchRecognizer", "Recognition", "Recognizer", "Synthesizer", "Transcript"]
+__all__ = [
+    "BatchRecognizer", "EnergyDetector", "Frame", "Pause", "Recognition", "Recognizer", "RuleBasedTurnDetector",
+    "SpeechDetection", "SpeechDetector", "Synthesizer", "Transcript", "TurnDetector",
+]  # fmt: skip

@@ -19,6 +19,7 @@ from ringfence.turns.turn import Turn
 
 from ..audio.pcm import seconds_in
 from ..language.sentences import sentences_in
+from ..listening.detectors import Detectors
 from ..listening.echo import EchoGate
 from ..listening.listener import Listener
 from ..stt.protocol import Recognizer
@@ -45,6 +46,7 @@ class Parts:
 
     runtime: Runtime
     recognizer: Recognizer
+    detectors: Detectors
     decoding: Executor
     voice: Voice
     record_to: Path | None
@@ -74,6 +76,7 @@ class ActiveCall:
             parts.decoding,
             line.rate,
             agent.pacing,
+            detectors=parts.detectors,
             judge=lambda level: echo.judge(level, clock.time()),
             on_start=self._speech_started,
             on_end=self._tell,

@@ -13,6 +13,7 @@ from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
+from ..listening.detectors import Detectors
 from ..stt.protocol import Recognizer
 from ..tts.protocol import Synthesizer
 from ..tts.voice import Voice
@@ -20,7 +21,7 @@ from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import load_recognizer, load_synthesizer
+from .speech_engines import load_detectors, load_recognizer, load_synthesizer
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
 DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting on a network
@@ -47,14 +48,14 @@ class Engine:
 @contextmanager
 def open_speech(
     settings: SpeechSettings, meanwhile: Callable[[], object] = lambda: None
-) -> Iterator[tuple[Recognizer, Synthesizer]]:
+) -> Iterator[tuple[Recognizer, Synthesizer, Detectors]]:
     """The models load mostly outside the GIL, so `meanwhile` can import libraries at the same time."""
     with ThreadPoolExecutor(1) as loader:
         loader.submit(meanwhile)
-        recognizer = load_recognizer(settings)
+        detectors, recognizer = load_detectors(settings), load_recognizer(settings)
         synthesizer = load_synthesizer(settings, recognizer.language)
     try:
-        yield recognizer, synthesizer
+        yield recognizer, synthesizer, detectors
     finally:
         if close := getattr(synthesizer, "close", None):
             close()
@@ -65,6 +66,7 @@ async def run_engine(
     runtime: Runtime,
     recognizer: Recognizer,
     synthesizer: Synthesizer,
+    detectors: Detectors,
     record_to: Path | None,
     allow_dial: tuple[str, ...] = ANY_NUMBER,
 ) -> AsyncIterator[Engine]:
@@ -72,7 +74,7 @@ async def run_engine(
         prepare_folder(record_to)
     decoding = ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition")
     with closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice:
-        engine = Engine(Parts(runtime, recognizer, decoding, voice, record_to, allow_dial))
+        engine = Engine(Parts(runtime, recognizer, detectors, decoding, voice, record_to, allow_dial))
         try:
             yield engine
         finally:

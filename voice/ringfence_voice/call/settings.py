@@ -27,6 +27,8 @@ class SpeechSettings(Settings):
     language: str | None = Field(
         None, description="the Vosk model's language, such as de, if its folder's name does not say"
     )
+    vad: str = Field("energy", description="speech detector: energy, or file.py:name")
+    turn_detector: str = Field("rules", description="what decides that a pause ends a turn: rules, or file.py:name")
     tts: str = Field("pyttsx3", description="synthesizer: pyttsx3, piper, or file.py:name")
     voice: str = Field("", description="a pyttsx3 voice or language, or a Piper voice's name or .onnx file")
     record: Folder = Field(None, description="a folder in which to keep each call's audio and turns, or off")

@@ -7,6 +7,9 @@ from ringfence import RingfenceError
 from ringfence.loading.importing import load_object
 
 from ..common.downloads import ModelUnavailable
+from ..listening.detectors import Detectors
+from ..listening.endpointing.protocol import TurnDetector
+from ..listening.vad.protocol import SpeechDetector
 from ..stt.protocol import Recognizer
 from ..tts.protocol import Synthesizer
 from .settings import SpeechSettings
@@ -44,6 +47,14 @@ def load_synthesizer(settings: SpeechSettings, language: str) -> Synthesizer:
         return Piper(settings.voice)
     synthesizer: Synthesizer = _plug_in("--tts", settings.tts, Synthesizer, "pyttsx3, piper")
     return synthesizer
+
+
+def load_detectors(settings: SpeechSettings) -> Detectors:
+    vad, turn, ours = settings.vad, settings.turn_detector, Detectors()
+    return Detectors(
+        ours.speech if vad == "energy" else _plug_in("--vad", vad, SpeechDetector, "energy"),
+        ours.turn if turn == "rules" else _plug_in("--turn-detector", turn, TurnDetector, "rules"),
+    )
 
 
 def _plug_in(option: str, reference: str, protocol: type, built_in: str) -> Any:

@@ -1,7 +1,4 @@
-"""Voice activity: is this frame well above the line's own noise, in any band that speech uses?
-
-It is quick to say yes, so that the agent pauses at once. The recognizer decides whether there were words.
-"""
+"""How far a frame stands above the line's own noise, in the bands that speech uses, in dB above one sample step."""
 
 import math
 from collections import deque
@@ -12,16 +9,13 @@ import numpy as np
 from ..audio.pcm import FRAME_S
 
 BAND_EDGES_HZ = (100, 400, 700, 1000, 1400, 1900, 2500, 3100, 3800)
-QUIETEST_SPEECH_DB = 31.0  # levels are dB above one sample step; speech on a phone line is near 64
-SPEECH_RANGE_DB = 32.0  # further below the caller's loudest is breath and room
 SIBILANT_BOOST = 3.0  # a phone line leaves little of an "s", and that little is in the top bands
 FLOOR_TO_MEAN = 1.8
-BACKGROUND_GONE_DB = 14.0
 PEAK_DECAY_DB = 0.06
 NOISE_BLOCK_FRAMES, NOISE_BLOCKS = 15, 5  # the noise is the quietest moment of the last 1.5 s
 
 
-class VoiceActivity:
+class LevelMeter:
     def __init__(self, rate: int) -> None:
         size = round(rate * FRAME_S)
         self._window = np.hanning(size + 2)[1:-1].astype(np.float32)
@@ -34,8 +28,7 @@ class VoiceActivity:
         self._noise: list[float] = []
         self._blocks: deque[list[float]] = deque(maxlen=NOISE_BLOCKS)
         self._frames = 0
-        self.peak_db = self._background_db = 0.0
-        self._recent: deque[float] = deque(maxlen=100)
+        self.peak_db = 0.0
 
     @property
     def noise_db(self) -> float:
@@ -60,16 +53,9 @@ class VoiceActivity:
             decibels(sum(excess) + SIBILANT_BOOST * sum(excess[-2:])) if sum(excess) > 0.6 * sum(self._noise) else 0.0
         )
 
-    def is_speech(self, level: float) -> bool:
+    def track_peak(self, level: float) -> float:
         self.peak_db = max(self.peak_db - PEAK_DECAY_DB, level)
-        self._recent.append(level)
-        if self._background_db and max(self._recent) < self._background_db - BACKGROUND_GONE_DB:
-            self._background_db = 0.0
-        return level > max(QUIETEST_SPEECH_DB, self.peak_db - SPEECH_RANGE_DB, self._background_db)
-
-    def ignore_present_sound(self) -> None:
-        """Until it stops, only something louder is speech."""
-        self._background_db = max(self._recent) + 3
+        return self.peak_db
 
     def _track_noise(self, powers: list[float]) -> None:
         # It falls quickly, so that the short gaps in fluent speech still show the noise.

@@ -16,21 +16,24 @@ from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import FRAME_S, size_of, to_pcm, to_samples
 from ..stt.protocol import Recognizer
-from .levels import VoiceActivity
+from .detectors import Detectors
 from .echo import Verdict
+from .endpointing.endpointer import READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
 from .events import SpeechEnded
-from .transcriber import Reading, Transcriber
+from .levels import LevelMeter
+from .transcriber import Transcriber
+from .vad.fallback import DetectionWithFallback
+from .vad.protocol import Frame
 
 T = TypeVar("T")
 log = logging.getLogger("ringfence")
 STUCK_AFTER_S = 10.0
 ONSET_FRAMES = 3
 LEAD_IN_FRAMES = 18
-READ_AFTER_FRAMES = 6  # of silence: the words are read during the pause, while we wait to see if it lasts
-READ_LATE_FRAMES = 18
-READ_AFTER_FRAMES_IN_NOISE = 18  # noise hides soft sounds, so short pauses there are not real
 BATCH_FRAMES = 10
-WORDS_DUE_FRAMES = 100  # sound that runs this long with no words is music or machinery
+READ_LATE_FRAMES = round(READ_LATE_S / FRAME_S)
+HELD_FRAMES = round((READ_LATE_S - READ_EARLY_S) / FRAME_S) + ONSET_FRAMES
+WORDS_DUE_FRAMES = round(WORDS_DUE_S / FRAME_S)
 ECHO_GAIN = 0.03
 NOISY_ABOVE_DB = 44.0
 
@@ -47,9 +50,7 @@ class _Utterance:
     put_off: bool = False
     is_background: bool = False
     reading: Reading | None = None  # of the present pause
-    held: deque[bytes] = field(
-        default_factory=lambda: deque(maxlen=READ_LATE_FRAMES - READ_AFTER_FRAMES + ONSET_FRAMES)
-    )
+    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=HELD_FRAMES))
 
 
 class Listener:
@@ -60,18 +61,21 @@ class Listener:
         rate: int,
         pacing: Pacing,
         *,
+        detectors: Detectors,
         judge: Callable[[float], Verdict],
         on_start: Callable[[], Expect],
         on_end: Callable[[SpeechEnded], None],
     ) -> None:
         self.work = Tasks()
         self.reading_s = 0.0  # how long the latest reading took
-        self._transcriber = Transcriber(recognizer, rate)
+        self._endpointer = Endpointer(detectors.turn, pacing.min_pause)
+        self._transcriber = Transcriber(recognizer, self._endpointer, rate)
         self._threads = threads
         self._pacing = pacing
         self._judge, self._on_start, self._on_end = judge, on_start, on_end
         self._frame_size = size_of(FRAME_S, rate)
-        self._activity = VoiceActivity(rate)
+        self._meter = LevelMeter(rate)
+        self._detection = DetectionWithFallback(detectors.speech, rate)
         self._partial = b""
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
         self._loud_frames = 0
@@ -90,13 +94,15 @@ class Listener:
         self._partial = pcm[whole:]
         for offset in range(0, whole, size):
             frame = pcm[offset : offset + size]
-            level = self._activity.level(frame)
+            level = self._meter.level(frame)
             verdict = self._judge(level)
             if verdict == "echo" and not self._utterance:  # or the agent's last word would open the caller's turn
                 frame = to_pcm(to_samples(frame) * ECHO_GAIN)
             # Echo that is only assumed may keep an utterance from starting, but must not cut one short.
             counts = verdict == "caller" or (verdict == "doubtful" and self.active)
-            self._step(frame, self._activity.is_speech(level if counts else 0.0))
+            level = level if counts else 0.0
+            is_speech = self._detection.is_speech(Frame(frame, level, self._meter.track_peak(level)))
+            self._step(frame, is_speech and counts)
 
     def skip(self, seconds: float) -> None:
         """Count time in which the line sent nothing as silence."""
@@ -109,11 +115,11 @@ class Listener:
         if self._utterance:
             self._extend(self._utterance, frame)
         elif self._loud_frames >= ONSET_FRAMES:
-            noisy = self._activity.noise_db > NOISY_ABOVE_DB
-            read_after = READ_AFTER_FRAMES_IN_NOISE if noisy else READ_AFTER_FRAMES
-            self._utterance = _Utterance(self._on_start(), list(self._lead_in), read_after, self._activity.noise_db)
+            noisy = self._meter.noise_db > NOISY_ABOVE_DB
+            pause_frames = round(read_after(noisy) / FRAME_S)
+            self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, self._meter.noise_db)
             if noisy:
-                self.work.start(self._run(partial(self._transcriber.expect_noise, *self._activity.noise)))
+                self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1
@@ -145,14 +151,14 @@ class Listener:
     async def _look_for_words(self, utterance: _Utterance) -> None:
         if await self._run(self._transcriber.is_wordless):
             utterance.is_background = True
-            self._activity.ignore_present_sound()
+            self._detection.ignore_present_sound()
 
     def _too_long(self, utterance: _Utterance) -> bool:
         return utterance.frames * FRAME_S >= self._pacing.max_turn
 
     async def _read(self, utterance: _Utterance, pause: int, pcm: bytes | None = None) -> None:
         """With the last audio at the start of a pause; then once more without, if that read nothing."""
-        evidence = (utterance.expect, self._activity.peak_db - utterance.noise_db)
+        evidence = (utterance.expect, self._meter.peak_db - utterance.noise_db)
 
         def read() -> Reading | None:
             if pcm is not None:
@@ -188,14 +194,11 @@ class Listener:
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
-        if cut_off or (
-            silence >= max(reading.endpointing_delay, self._pacing.min_pause) - 1e-6 and not self._loud_frames
-        ):
+        if cut_off or (self._endpointer.is_over(reading, silence) and not self._loud_frames):
             self._utterance = None
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
-            sound = "noise" if utterance.is_background and reading.sound == "unclear" else reading.sound
-            self._on_end(SpeechEnded(sound, reading.text, reading.input, silence, cut_off))
+            self._on_end(reading.as_event(silence, cut_off, utterance.is_background))
 
     async def close(self) -> None:
         self._utterance, self._closed = None, True

@@ -1,9 +1,8 @@
-"""The blocking side of listening to one caller: recognition, figures and the end-of-turn rule."""
+"""The blocking side of listening to one caller: from audio to the evidence that the endpointer reads."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from ringfence import Input
 from ringfence.api.actions import Expect
@@ -13,26 +12,19 @@ from ..language.english.numbers import with_figures
 from ..language.english.words import NOISE_WORDS, PLAIN_ANSWERS
 from ..stt.protocol import Recognition, Recognizer
 from .denoise import Denoiser
+from .endpointing.endpointer import LOST, Endpointer, Reading
 from .endpointing.prosody import Contour, contour_of
-from .endpointing.rule_based import DOUBTFUL_S, Pause, classify, endpointing_delay, may_end_quickly
-from .events import Sound
+from .endpointing.protocol import Pause
 
 log = logging.getLogger("ringfence")
 PROSODY_S = 4.0
 
 
-@dataclass(frozen=True)
-class Reading:
-    sound: Sound
-    text: str
-    input: Input
-    endpointing_delay: float
-
-
 class Transcriber:
     """Its methods, but for `abandon`, must be called one at a time."""
 
-    def __init__(self, recognizer: Recognizer, rate: int) -> None:
+    def __init__(self, recognizer: Recognizer, endpointer: Endpointer, rate: int) -> None:
+        self._endpointer = endpointer
         self._recognizer = recognizer
         self._rate = rate
         self._sounds_like_phone = rate == PHONE_BAND
@@ -74,10 +66,11 @@ class Transcriber:
         return False
 
     def read_early(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading | None:
-        """At the start of a pause. None if the caller will probably go on, since reading costs the context."""
+        """At the start of a pause. None if it is not worth reading yet."""
         self.feed(pcm)
         contour = contour_of(to_samples(self._recent), self._rate)
-        return self.read(expect, signal_to_noise_db, contour) if may_end_quickly(contour, expect) else None
+        is_due = self._endpointer.is_worth_reading(contour, expect)
+        return self.read(expect, signal_to_noise_db, contour) if is_due else None
 
     def read(self, expect: Expect, signal_to_noise_db: float, contour: Contour | None = None) -> Reading:
         """What has been heard so far."""
@@ -89,10 +82,13 @@ class Transcriber:
                 text = with_figures(heard.text, language, expect.digits is not None)
                 if language == "en" and (plain := PLAIN_ANSWERS.get(text.lower().strip(".,!"))) in expect.choices:
                     text = str(plain)
-                pause = Pause(text, heard.confidence, contour, signal_to_noise_db, expect, language)
-                source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
-                return Reading(classify(pause), text, source, endpointing_delay(pause))
-        return Reading("lost", "", Input("spoken"), DOUBTFUL_S)
+                pause = Pause(
+                    text, heard.confidence, language, expect, self._recent, self._rate, contour, signal_to_noise_db
+                )
+                return self._endpointer.read(
+                    pause, Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
+                )
+        return LOST
 
     def abandon(self) -> Callable[[], None]:
         """Drop the recognition, even while it is in use. Returns what closes it."""

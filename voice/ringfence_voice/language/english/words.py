@@ -3,6 +3,7 @@
 FILLERS = frozenset("ah aha eh em er erm ha hm hmm huh hum m mhm mm mmm oh ugh uh uhm um".split())
 # What a recognizer makes of a cough or a knock.
 NOISE_WORDS = FILLERS | frozenset("a an and he her him i if in is it of that the them to up".split())
+SHORT_ANSWERS = frozenset("a her him in them up".split())  # those of them that can answer a question
 BACKCHANNELS = FILLERS | frozenset("alright cool good great ok okay right sure yeah yep yes yup".split())
 BACKCHANNEL_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
 HALTS = frozenset("agent cancel help no operator repeat sorry stop wait what".split())

@@ -1,7 +1,4 @@
-"""What a sound was, and how long a pause after it must last before the turn is over."""
-
-import re
-from dataclasses import dataclass
+"""The default turn detector: the last words set the pause if they can, and otherwise the sound of the voice does."""
 
 import numpy as np
 
@@ -9,9 +6,9 @@ from ringfence.api.actions import Expect
 
 from ...language.english import words as english
 from ...language.english.number_words import is_digit_like
-from ..events import Sound
 from .finality import finality
 from .prosody import Contour
+from .protocol import Pause
 
 QUICK_S = 0.18
 DOUBTFUL_S = 0.58
@@ -23,57 +20,19 @@ BY_FINALITY = ((0.5, 0.76, 0.78), (DOUBTFUL_S, 0.44, 0.2))
 ONE_WORD_FRAMES = 80  # with the silence on each side
 # Noise hides the soft ends of words, so pauses seem longer than they are.
 BY_SIGNAL_TO_NOISE = ((22, 33, 40), (0.3, 0.1, 0.0))
-UNCLEAR_BELOW = 0.4
-# The less there is to show for words, the less hum-like a sound need be to count as one.
-HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB, MURMUR_BELOW_DB = -20, -14, -8
-MURMUR_BELOW = 0.6
-SHORTEST_UNCLEAR_S = 0.5
 
 
-@dataclass(frozen=True)
-class Pause:
-    """The evidence at a pause in an utterance."""
+class RuleBasedTurnDetector:
+    def endpointing_delay(self, pause: Pause) -> float:
+        return (delay_from_words(pause) or delay_from_finality(finality(pause.contour))) + allowance_for_noise(pause)
 
-    text: str  # with its numbers as figures
-    confidence: float
-    contour: Contour
-    signal_to_noise_db: float
-    expect: Expect
-    language: str
-
-    @property
-    def words(self) -> list[str]:
-        return re.findall(r"[\w']+", self.text.lower())
+    def may_end_quickly(self, contour: Contour, expect: Expect) -> bool:
+        """Whether any words could make the pause that is needed a short one."""
+        return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
 
 
-def classify(pause: Pause) -> Sound:
-    words, voiced, language = pause.words, pause.contour.voiced_seconds, pause.language
-    if pause.contour.widest_db < HUM_BELOW_DB and len(words) <= 2 and not any(word.isdigit() for word in words):
-        return "noise"
-    if language == "en" and words:
-        if english.FILLERS.issuperset(words):
-            return "noise"
-        if len(words) <= 2 and english.NOISE_WORDS.issuperset(words):
-            words = []
-    if not words or pause.confidence < UNCLEAR_BELOW or voiced < 0.04:
-        return (
-            "unclear" if voiced >= SHORTEST_UNCLEAR_S and pause.contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
-        )
-    if language == "en" and (english.BACKCHANNELS.issuperset(words) or " ".join(words) in english.BACKCHANNEL_PHRASES):
-        return "backchannel"
-    is_murmur = len(words) == 1 and pause.confidence < MURMUR_BELOW and words[0] not in english.HALTS
-    return "backchannel" if is_murmur and pause.contour.widest_db < MURMUR_BELOW_DB else "words"
-
-
-def may_end_quickly(contour: Contour, expect: Expect) -> bool:
-    """Whether any words could make the pause that is needed a short one."""
-    return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
-
-
-def endpointing_delay(pause: Pause) -> float:
-    """Seconds of silence that end the turn."""
-    seconds = delay_from_words(pause) or delay_from_finality(finality(pause.contour))
-    return seconds + float(np.interp(pause.signal_to_noise_db, *BY_SIGNAL_TO_NOISE))
+def allowance_for_noise(pause: Pause) -> float:
+    return float(np.interp(pause.signal_to_noise_db, *BY_SIGNAL_TO_NOISE))
 
 
 def delay_from_finality(chance: float) -> float:
@@ -83,8 +42,6 @@ def delay_from_finality(chance: float) -> float:
 def delay_from_words(pause: Pause) -> float | None:
     """None if the words leave it open."""
     words, expect, said = pause.words, pause.expect, " ".join(pause.words)
-    if classify(pause) in ("noise", "unclear"):
-        return DOUBTFUL_S
     if expect.digits and (figures := sum(map(str.isdigit, said))):
         return QUICK_S if figures >= expect.digits else MORE_DIGITS_DUE_S
     if said in expect.choices:

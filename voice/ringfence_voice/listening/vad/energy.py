@@ -1,0 +1,33 @@
+"""The default speech detector: is this frame well above the line's own noise?
+
+It is quick to say yes, so that the agent pauses at once. The recognizer decides whether there were words.
+"""
+
+from collections import deque
+
+from .protocol import Frame, SpeechDetection
+
+QUIETEST_SPEECH_DB = 31.0
+SPEECH_RANGE_DB = 32.0  # further below the caller's loudest is breath and room
+BACKGROUND_GONE_DB = 14.0
+
+
+class EnergyDetector:
+    def open(self, rate: int) -> SpeechDetection:
+        return _EnergyDetection()
+
+
+class _EnergyDetection:
+    def __init__(self) -> None:
+        self._background_db = 0.0
+        self._recent: deque[float] = deque(maxlen=100)
+
+    def is_speech(self, frame: Frame) -> bool:
+        self._recent.append(frame.level_db)
+        if self._background_db and max(self._recent) < self._background_db - BACKGROUND_GONE_DB:
+            self._background_db = 0.0
+        return frame.level_db > max(QUIETEST_SPEECH_DB, frame.peak_db - SPEECH_RANGE_DB, self._background_db)
+
+    def ignore_present_sound(self) -> None:
+        """Until it stops, only something louder is speech."""
+        self._background_db = max(self._recent, default=0.0) + 3
