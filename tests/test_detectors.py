@@ -43,11 +43,13 @@ def dial_with(tmp_path):
     """Dials with the named objects of a user's file as settings."""
     with ExitStack() as stack:
 
-        def place(source, agent=SCRIPTED, **names):
+        def place(source, **names):
             (tmp_path / "mine.py").write_text(source)
             stack.callback(sys.modules.pop, "ringfence_app_mine", None)
             settings = SpeechSettings(**{key: f"{tmp_path}/mine.py:{name}" for key, name in names.items()})
-            return stack.enter_context(Simulator(settings)).dial(agent)
+            call = stack.enter_context(Simulator(settings)).dial(SCRIPTED)
+            stack.callback(call.hang_up)
+            return call
 
         yield place
 

@@ -39,7 +39,7 @@ def test_a_vosk_models_language(tmp_path, folder, language):
     assert Vosk(tmp_path / folder).language == language
 
 
-def test_vosk_hears_a_caller_the_same_whoever_else_is_on_a_call(dial):
+def test_other_callers_do_not_make_vosk_mishear(dial):
     for _ in range(6):  # nobody hangs up
         other = dial(SCRIPTED, phone=True)
         for _ in range(3):

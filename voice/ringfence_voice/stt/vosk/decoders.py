@@ -2,7 +2,7 @@
 
 A decoder builds its search graph as it goes. A new one costs twice the CPU of a used one, and each grows to
 about 100 MB, so a few serve every call, one stretch of speech at a time. A decoder adapts to the voice that it
-hears, and would mishear the next one, so it starts afresh whenever it changes callers.
+hears, and in time would mishear the next one, so it takes no more than a few seconds of that to another caller.
 """
 
 import json
@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import vosk
 
-from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, to_pcm, to_samples
+from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, size_of, to_pcm, to_samples
 from .second_pass import Word
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
-PRIMES_ITSELF_S = 2.0  # speech this long needs no primer, which spares a busy server its cost
+MAX_INHERITED_S = 5.0  # starting afresh at every change of caller costs a busy server much more CPU
+SHORT_PRIMER = size_of(1.0, WIDEBAND)  # for when a caller is waiting
 # The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
 _hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
 LOOKAHEAD = to_pcm(resample(_hiss, PHONE_BAND, WIDEBAND))
@@ -29,7 +30,7 @@ class Decoder:
         arguments = [json.dumps(grammar, ensure_ascii=False)] if grammar else []
         self._kaldi = vosk.KaldiRecognizer(model, WIDEBAND, *arguments)
         self._kaldi.SetWords(True)
-        self.seconds = 0.0
+        self.seconds = self.fresh_at = 0.0
         self.adapted_to: object = None  # a caller
         self._origin = 0.0  # Vosk's times run on from one stretch to the next
 
@@ -56,6 +57,7 @@ class Decoder:
         if primer:
             self.feed(primer)
             self.finish_stretch()
+        self.fresh_at = self.seconds
 
 
 class Decoders:
@@ -87,7 +89,7 @@ class Decoders:
             decoder.start_afresh(self._primer)
             self.give_back(decoder)
 
-    def borrow(self, caller: object, urgent: bool, backlog_s: float) -> Decoder | None:
+    def borrow(self, caller: object, urgent: bool) -> Decoder | None:
         """None if enough are lent already and the speech can wait."""
         with self._lock:
             if self._lent >= self._streams and not urgent:
@@ -99,8 +101,8 @@ class Decoders:
                 or self._take_idle(lambda _: True)
             )
         decoder = decoder or self._new()
-        if decoder.adapted_to not in (None, caller):
-            decoder.start_afresh(self._primer if backlog_s < PRIMES_ITSELF_S else b"")
+        if decoder.adapted_to is not caller and decoder.seconds - decoder.fresh_at > MAX_INHERITED_S:
+            decoder.start_afresh(self._primer[:SHORT_PRIMER])
         decoder.adapted_to = caller
         return decoder
 

@@ -101,8 +101,7 @@ class VoskRecognition:
         self._catch_up(urgent=len(self._pcm) - self._decoded > LONGEST_BACKLOG)
 
     def _catch_up(self, urgent: bool) -> None:
-        backlog_s = seconds_in(len(self._pcm) - self._decoded, WIDEBAND)
-        self._decoder = self._decoder or self._decoders.borrow(self, urgent, backlog_s)
+        self._decoder = self._decoder or self._decoders.borrow(self, urgent)
         if self._decoder and self._decoded < len(self._pcm):
             self._decoder.feed(bytes(self._pcm[self._decoded :]))
             self._decoded = len(self._pcm)
