@@ -57,7 +57,7 @@ async def test_workers_the_voice_the_recognizer_and_the_model_break(fragile, tmp
     with fragile() as server:
         async with phone(server) as call:
             assert await turn(server, call, "1", kill_the_worker) == ["failedPreprocessor"]
-            child(server, "fork server").kill()
+            child(server, "fork_server_main").kill()
             child(server, "pyttsx3").kill()
             await asyncio.sleep(0.2)
             await then_all_is_well()
