@@ -114,3 +114,9 @@ agent = Agent(model=model, tools=[Tool(fetch, timeout=30)])
     session = await open_session(source)
     assert [(await take_turn(session, size)).reply for size in ("1000000", "50000000")] == ["xxxxx", '{"err']
     assert "its result is over the limit of 1 MB" in caplog.text
+
+
+async def test_a_models_result_of_the_wrong_shape_is_not_quoted_either(open_session, caplog):
+    session = await open_session("agent = Agent(model=lambda _: iter([{'hunter2': 1}]))")
+    assert (await take_turn(session, "hi")).reply == APOLOGY
+    assert ("not a value of type dict" in caplog.text, "hunter2" in caplog.text) == (True, False)

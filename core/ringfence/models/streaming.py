@@ -9,7 +9,6 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, M
 from functools import partial
 from typing import Any
 
-from ..api.messages import shape_of
 from ..api.model import Conversation, Model, Piece
 from ..api.scope import Scope, inside
 from ..api.tools import ToolCall
@@ -43,7 +42,7 @@ async def stream_reply(
             if isinstance(piece, BaseException):
                 raise Failure.of(piece)
             if not isinstance(piece, Piece):
-                raise Failure(f"it must give text, not {shape_of(piece)}")
+                raise Failure(f"it must give text, not a value of type {type(piece).__name__}")
             chars += len(piece if isinstance(piece, str) else piece.arguments)
             if chars > MAX_REPLY_CHARS:
                 break
