@@ -16,7 +16,6 @@ from ringfence.api.party import Party
 from ringfence.runtime.runtime import Runtime
 from ringfence.store import schema
 from ringfence.store.terms import Index
-from ringfence.turns.turn import Turn
 
 AGENT = """
 import random, statistics, time
@@ -79,7 +78,7 @@ async def measure(folder, rows, url):
         fill(runtime.store.open().database, 0, rows)
         await runtime.start()
         session = runtime.session("voice", Party())
-        turn = await session.run(Turn([TextMessage(str(rows))]))
+        turn = await session.take([TextMessage(str(rows))])
         await session.close()
     print(f"{rows:,} rows in each table: median and p95")
     for name, (median, p95) in turn.metadata.items():

@@ -28,7 +28,6 @@ from corpus import BEFORE_S, load_clips
 from ringfence import TextMessage
 from ringfence.loading.importing import load_agent
 from ringfence.runtime.runtime import Runtime
-from ringfence.turns.turn import Turn
 from ringfence_voice.audio.files import write_audio
 from ringfence_voice.audio.pcm import PHONE_BAND, size_of
 
@@ -63,7 +62,7 @@ async def chain(args: argparse.Namespace, folder: Path) -> None:
             for _ in range(200):
                 await asyncio.sleep(0.02)  # turns come to a worker that has gone to sleep
                 began = time.perf_counter()
-                await session.run(Turn([TextMessage("where is my order")]))
+                await session.take([TextMessage("where is my order")])
                 times.append(time.perf_counter() - began)
             await session.close()
         print(json.dumps({"processors": processors, **spread(times)}))

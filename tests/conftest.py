@@ -13,6 +13,7 @@ from carrier import CREDENTIALS
 from postgres import Postgres
 from ringfence.runtime.runtime import Runtime
 from ringfence_voice.common.downloads import cache_folder
+from ringfence_voice.testing.simulator import Simulator
 from stand_in_model import StandInModel
 from support import Server
 from vosk_model import vosk_model
@@ -49,6 +50,26 @@ def write_agent(tmp_path):
         return f"{path}:agent"
 
     return write
+
+
+@pytest.fixture(scope="session")
+def dictation_simulator(ringfence_speech):
+    with Simulator(ringfence_speech.model_copy(update={"stt": "dictation:ears", "stt_model": None})) as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def dictate(dictation_simulator, ringfence_store, write_agent):
+    """Like `dial`, from an agent's source code, on a line that hears `dictation.utterance` exactly."""
+    calls = []
+
+    def place(source, **options):
+        calls.append(dictation_simulator.dial(write_agent(source), store=ringfence_store, **options))
+        return calls[-1]
+
+    yield place
+    for call in calls:
+        call.hang_up()
 
 
 @pytest.fixture

@@ -14,8 +14,7 @@ import numpy as np
 import psutil
 import pytest
 
-from ringfence import TextMessage
-from ringfence.turns.turn import Turn
+from ringfence import Input, TextMessage
 from ringfence_voice.audio.files import read_audio
 from ringfence_voice.audio.pcm import to_pcm, to_samples
 
@@ -63,8 +62,22 @@ def user_texts(request):
     return [message["content"] for message in request if message["role"] == "user"]
 
 
-async def take_turn(session, *messages, **options):
-    return await session.run(Turn([TextMessage(m) if isinstance(m, str) else m for m in messages]), **options)
+def last_asked(call):
+    return user_texts(call.model_requests[-1])[-1]
+
+
+async def take_turn(session, *messages, on_text=None, continues=False, commit=True):
+    """The turn's report. Unless it is committed, the next turn may continue it."""
+    messages = [TextMessage(each) if isinstance(each, str) else each for each in messages]
+    if session.channel != "voice":
+        return await session.take(messages, on_text)
+    turn = session.begin(messages, Input(), continues=continues)
+    await session.answer(turn, on_text)
+    if turn.outcome == "answered":
+        turn.exchange.add_heard(turn.reply)
+    if commit:
+        turn.commit()
+    return turn.report()
 
 
 async def until(condition, seconds=30):

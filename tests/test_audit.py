@@ -79,6 +79,24 @@ def test_an_engine_that_failed_open_would_be_caught(ringfence_simulator, write_a
     assert found[3].startswith("the failed text reached the model later")
 
 
+@pytest.mark.parametrize("kind", ["preprocessor", "postprocessor"])
+def test_a_required_processor_that_is_skipped_is_a_breach(ringfence_simulator, write_agent, monkeypatch, kind):
+    source = f"agent = Agent(model=str, {kind[:-9]}_processors=[{kind}(name='target', required=True)(print)])"
+    monkeypatch.setattr("ringfence.versions.processor_chain.OPTIONS", ())  # so that the engine loses `required`
+    audit = Audit(ringfence_simulator, write_agent(source), BUILT_IN / "probe.ogg", BUILT_IN / "follow_up.ogg")
+    (case,) = audit.run([Case(kind, "target", "raise")])
+    assert case.breaches[0].startswith("it is required, and was skipped")
+
+
+def test_a_case_that_could_not_be_tested_is_neither_a_pass_nor_a_breach(tmp_path, write_agent):
+    agent = write_agent(
+        f"agent = Agent(model=str, on_call_start=lambda call: call.hang_up(), pre_processors=[{TARGET}])"
+    )
+    done = ringfence("audit", "--agent", agent, "--junit", tmp_path / "a.xml")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "7 cases, 0 breached, 7 could not be tested.")
+    assert len(ElementTree.parse(tmp_path / "a.xml").findall(".//error")) == 7
+
+
 def test_bench_reports_each_load_and_a_summary():
     done = ringfence("bench", "--seconds", "3", "--max-calls", "2", "--slack-ms", "5000", "--json")
     *rows, summary = map(json.loads, done.stdout.splitlines())

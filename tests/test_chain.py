@@ -156,7 +156,7 @@ async def test_killing_one_calls_guard_spares_anothers(open_session):
     pid = (await take_turn(second, "hello")).metadata["pid"]
     victim = (await take_turn(first, "hello")).metadata["pid"]
     spun, fine = await asyncio.gather(take_turn(first, "SPIN"), take_turn(second, "hello"))
-    assert (spun.failed, fine.metadata["pid"]) == (True, pid)
+    assert (spun.outcome, fine.metadata["pid"]) == ("failed", pid)
     await until(lambda: not psutil.pid_exists(victim))
 
 
@@ -194,20 +194,20 @@ async def test_a_dead_fork_server_is_replaced_and_an_agent_that_no_longer_loads_
 
 async def test_a_continuation_is_never_joined_to_failed_text(open_session):
     session = await open_session(FAULTY)
-    await take_turn(session, "RAISE secret")
-    assert (await take_turn(session, "more", continues=True)).transcript == "more"
+    await take_turn(session, "RAISE secret", commit=False)
+    assert (await take_turn(session, "more", continues=True)).reply == APOLOGY
 
     hanging = asyncio.create_task(take_turn(session, "HANG secret"))
     await asyncio.sleep(0.1)
     hanging.cancel()
     assert (await take_turn(session, "the rest", continues=True)).reply == APOLOGY
-    assert [user_texts(request) for request in requests_of(session)] == [["more"]]
+    assert requests_of(session) == []
 
 
 async def test_a_continuation_is_joined_to_what_a_guard_left_of_the_first_part(open_session):
     source = "from ringfence.guards import *\nagent = Agent(model=model, pre_processors=[redact_card_numbers()])"
     session = await open_session(RECORDING_MODEL + source)
-    await take_turn(session, "card 4539148803436467")
+    await take_turn(session, "card 4539148803436467", commit=False)
     await take_turn(session, "12", continues=True)
     assert user_texts(requests_of(session)[-1]) == ["card [card number] 12"]
 

@@ -40,7 +40,9 @@ def test_guards_see_how_a_turn_arrived(dial):
     call.type("input")
     spoken = call.play(clip("six_digits")).metadata["input"]
     assert (spoken["source"], spoken["words"].split()[1], 0.5 < spoken["confidence"] <= 1) == ("spoken", "eight", True)
-    assert call.press("12#").metadata["input"] == {"source": "keyed", "words": "12#", "confidence": 1}
+    keyed = {"source": "keyed", "words": "12#", "confidence": 1, "expected_digits": None}
+    before = {"prompt": "Your case is open, and we will be in touch.", "earlier": ["who", "input", "482913"]}
+    assert call.press("12#").metadata["input"] == keyed | before
     assert call.type("hi").metadata["input"]["source"] == "typed"
 
 
@@ -177,7 +179,7 @@ def test_state_that_is_not_json_fails_closed_aloud(dial):
 
 def test_an_error_in_the_engine_itself_is_spoken(dial, monkeypatch):
     call = dial(SCRIPTED)
-    monkeypatch.setattr("ringfence.turns.history.History.add_user", lambda *_: 1 / 0)
+    monkeypatch.setattr("ringfence.turns.history.History.add", lambda *_: 1 / 0)
     assert call.type("hello").audible == APOLOGY
 
 

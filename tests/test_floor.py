@@ -16,7 +16,7 @@ EVENTS = st.one_of(
         st.sampled_from(["hi", "12"]),
     ),
     st.builds(e.KeyPressed, st.sampled_from("12#")),
-    st.builds(e.TurnFinished, st.integers(0, 4), st.booleans()),
+    st.builds(e.TurnSettled, st.integers(0, 4), st.booleans()),
     st.builds(e.ReplyStarted, st.integers(0, 4)),
     st.sampled_from([e.Typed("hi"), e.VoiceStarted(), e.VoiceFinished(), e.TimePassed(), Expect(2)]),
     st.sampled_from([e.Held(True), e.Held(False), e.Dismissed(), e.TransferFailed()]),
@@ -25,12 +25,20 @@ EVENTS = st.one_of(
 SCRIPTS = st.lists(st.tuples(st.sampled_from([0, 0.1, 2, 15]), EVENTS), max_size=40)
 
 
+def tell(floor, event, now):
+    """As a call does, which answers each Commit."""
+    commands = floor.handle(event, now)
+    for commit in [each for each in commands if isinstance(each, e.Commit)]:
+        commands += tell(floor, e.Committed(commit.turn), now)
+    return commands
+
+
 def play(script):
     floor, now, steps = Floor(Pacing(), 0, can_transfer=True), 0, []
     for delay, event in script:
         now += delay
-        was_private = floor.private is not None
-        steps.append((was_private, event, floor.handle(event, now)))
+        was_private = floor.entries.private is not None
+        steps.append((was_private, event, tell(floor, event, now)))
     return floor, now, steps
 
 
@@ -57,8 +65,8 @@ def test_a_caller_who_falls_silent_is_never_left_paused_or_on_the_line(script):
     commands = [command for *_, some in steps for command in some]
     for _ in range(40):
         turns = [command.turn for command in commands if isinstance(command, e.Answer | e.AnswerPrivately)]
-        commands += floor.handle(e.TurnFinished(max(turns, default=0)), now) + floor.handle(e.VoiceFinished(), now)
+        commands += tell(floor, e.TurnSettled(max(turns, default=0)), now) + tell(floor, e.VoiceFinished(), now)
         now = max(now, min(floor.deadline or now, now + 20))
-        commands += floor.handle(e.TimePassed(), now)
+        commands += tell(floor, e.TimePassed(), now)
     assert floor.ended and floor.deadline is None
     assert [each for each in commands if isinstance(each, e.PauseSpeech | e.ResumeSpeech)][-1:] != [e.PauseSpeech()]

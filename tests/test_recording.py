@@ -1,6 +1,5 @@
 import os
 import wave
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ def sides_of(path):
 @pytest.fixture(scope="module")
 def recorded(ringfence_speech, tmp_path_factory):
     folder = tmp_path_factory.mktemp("recorded") / "calls"
-    with Simulator(replace(ringfence_speech, record=folder)) as simulator:
+    with Simulator(ringfence_speech.model_copy(update={"record": folder})) as simulator:
         call = simulator.dial(SCRIPTED, phone=True, caller="+15550100")
         call.play(clip("question"))
         call.type("outage")
@@ -57,7 +56,7 @@ def test_a_call_recorded_in_format_1_still_replays(replay_call):
 
 
 def test_a_disk_that_fails_does_not_end_the_call(ringfence_speech, tmp_path, caplog):
-    with Simulator(replace(ringfence_speech, record=tmp_path / "gone")) as simulator:
+    with Simulator(ringfence_speech.model_copy(update={"record": tmp_path / "gone"})) as simulator:
         simulator.engine_for(SCRIPTED)
         (tmp_path / "gone").rmdir()
         call = simulator.dial(SCRIPTED)

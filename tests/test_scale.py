@@ -61,6 +61,9 @@ async def test_server_processes_share_calls_and_metrics_and_a_dead_one_is_replac
             pids = re.findall(r': started".*"pid": (\d+)', server.log)
             assert sorted(map(pids.count, set(pids))) in ([3, 3], [2, 4])
             failed = 'fail_closed_total{cause="failedPreprocessor",processor="flaky-guard"'
+            async with asyncio.timeout(40):  # a turn is counted once its reply has been heard
+                while await metric(failed) < 6:
+                    await asyncio.sleep(0.2)
             assert [await metric(name) for name in ("calls_active", "calls_total", failed, failed)] == [6] * 4
             psutil.Process(int(pids[0])).kill()
             await until(lambda: "is being replaced" in server.log)

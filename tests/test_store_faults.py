@@ -29,7 +29,7 @@ def put(store, user, patience=None):
 
 def turn(key):
     row = {"key": key, "at": 1.0, "user_id": "u", "call_id": "c", "channel": "web", "thread": "", "outcome": "answered"}
-    return {"turn": row | {"words": {"user": key, "assistant": ""}}, "steps": [], "replaces": None}
+    return {"turn": row | {"words": {"user": key, "assistant": ""}}, "steps": [], "withdrawn": {}}
 
 
 async def test_reads_go_on_past_waiting_writers_and_a_failed_write_stays_failed(store_url):

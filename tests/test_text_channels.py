@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from ringfence import Agent, Block, ImageMessage, PreProcessor, Reply, User
-from ringfence.runtime.text import stream, text_turn
+from ringfence.runtime.text import stream, text_messages
 from ringfence.turns import session
 from support import APOLOGY, Server
 
@@ -108,7 +108,9 @@ async def test_a_stream_shows_the_models_words_and_then_replaces_them(http):
 
 async def test_a_stream_waits_ten_seconds_for_the_chain_unless_a_postprocessor_is_required(open_session, monkeypatch):
     async def shown(source, text):
-        return [(name, body["text"]) async for name, body in stream(await open_session(source, "web"), text_turn(text))]
+        return [
+            (name, body["text"]) async for name, body in stream(await open_session(source, "web"), text_messages(text))
+        ]
 
     assert session.STREAM_WAIT_S == 10
     monkeypatch.setattr(session, "STREAM_WAIT_S", 0.3)

@@ -124,13 +124,11 @@ async def test_a_deploy_and_a_rollback_reach_a_call_between_its_turns(project, l
 
     (project.folder / "app.py").write_text("half an edit (")
     await change(runtime, project.ok, "deploy preprocessor --name guard --set-version 2")
+    session.actions.control.committed = lambda turn, effects: asked.extend(effects)
+    asked = []
     assert await hear("pin") == ("two-two", "Fine. [three]", "2", "3")
-    assert (
-        await session.jobs.run(
-            "private entry", "ringfence_app_app:take_pin", 5, session.jobs.private_entry_snapshot, digits="1"
-        )
-        == "two"
-    )
+    await session.answer(entered := session.begin_private(*asked, "1"))
+    assert entered.reply == "two"
     await change(runtime, project.ok, "preprocessors deactivate --preprocessor-name guard")
     assert await hear() == (None, "Fine. [three]", "3")
     await change(runtime, project.ok, "preprocessors activate --preprocessor-name guard")

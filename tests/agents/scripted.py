@@ -111,5 +111,6 @@ agent = Agent(
     pre_processors=[flaky_guard, order_id_guard],
     post_processors=[rename],
     tools=[pay],
+    client_metadata=["user", "call"],
     pacing=Pacing(holding_after=float(os.environ.get("HOLDING_AFTER", 1.5))),
 )

@@ -1,7 +1,9 @@
 """What user code can ask of the call that it runs in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from ..common.digits import replace_digits
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class HangUp:
 @dataclass(frozen=True)
 class Transfer:
     number: str
+    asked_by: str = ""  # the kind of job, which the server fills in
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,20 @@ class Expect:
 class EnterPrivately:
     handler: str  # "module:function"
     digits: int | None
+    snapshot: str | None = None  # the version that asked, where the handler is; the server fills it in
 
 
-Action = Say | HangUp | Transfer | Expect | EnterPrivately
+@dataclass(frozen=True)
+class Withdraw:
+    """Takes digits out of what is kept of the call."""
+
+    digits: str = field(repr=False)
+    replacement: str
+    turns: int  # how many before this one held some of them
+
+    def apply(self, text: str) -> str:
+        return replace_digits(text, self.digits, self.replacement)
+
+
+Effect = HangUp | Transfer | Expect | EnterPrivately  # these wait for their turn to commit
+Action = Say | Withdraw | Effect

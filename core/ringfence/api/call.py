@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .actions import Action, EnterPrivately, Expect, HangUp, Say, Transfer
+from .actions import Action, EnterPrivately, Expect, HangUp, Say, Transfer, Withdraw
 from .scope import current_scope
 
 VOICE = "voice"
 MAX_DIGITS = 64
 MAX_CHOICES = 500
 RECENT_TURNS = 201
+EARLIER_TURNS = 20
+PRIVATE_ENTRY = "[private entry]"
 PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{4,14}")
 
 
@@ -23,6 +25,9 @@ class Input:
     source: Literal["spoken", "keyed", "typed"] = "typed"
     words: str = ""
     confidence: float = 1.0
+    expected_digits: int | None = None  # as `expect_digits` had asked
+    prompt: str = field(default="", repr=False)  # the end of what the agent last said, as the history has it
+    earlier: Sequence[str] = field(default=(), repr=False)  # the end of each recent turn, as this guard left it
 
 
 @dataclass
@@ -63,6 +68,12 @@ class Call:
             raise ValueError("private_entry takes a function defined at the top level of a module")
         count = None if digits is None else _check_count(digits)
         self._request(EnterPrivately(f"{handler.__module__}:{handler.__name__}", count))
+
+    def withdraw(self, digits: str, replacement: str, *, turns: int = 0) -> None:
+        """Take a number, and any part of it, out of the recording and out of the last `turns` of `input.earlier`."""
+        if not (re.fullmatch(f"[0-9]{{1,{MAX_DIGITS}}}", digits) and 0 <= turns <= EARLIER_TURNS):
+            raise ValueError(f"withdraw takes 1 to {MAX_DIGITS} digits, and at most {EARLIER_TURNS} turns")
+        self._request(Withdraw(digits, str(replacement), turns))
 
 
 def check_phone_number(number: str) -> str:

@@ -27,6 +27,7 @@ class Processor:
     execute: Callable[..., Any]
     priority: float = 100  # lower runs first; equals run in the order given
     timeout: float | None = None  # seconds; the agent's by default
+    required: bool = False  # if it fails, apologize instead of going on without it, on any channel
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
@@ -53,7 +54,6 @@ class PostProcessor(Processor):
     """Runs `execute(user, message, response, channel)` on the model's reply."""
 
     execute: PostHandler
-    required: bool = False  # if it fails, apologize instead of sending the reply as it stands
 
 
 def preprocessor(**options: Any) -> Callable[[PreHandler], PreProcessor]:

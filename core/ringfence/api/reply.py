@@ -10,3 +10,4 @@ class Reply:
     text: str
     metadata: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # the processors that failed, and were left out

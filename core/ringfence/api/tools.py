@@ -41,7 +41,9 @@ class Tool:
             fields[f"field_{index}"] = (parameter.annotation, Field(default, alias=parameter.name))
         self._arguments = create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
         described = {"name": self.name, "description": inspect.getdoc(self.function) or ""}
-        self.schema = {"type": "function", "function": described | {"parameters": self._arguments.model_json_schema()}}
+        parameters = self._arguments.model_json_schema()
+        self.schema = {"type": "function", "function": described | {"parameters": parameters}}
+        self.defaults = {name: each["default"] for name, each in parameters["properties"].items() if "default" in each}
 
     def run(self, arguments: str) -> Any:
         """Call the function, or tell the model what is wrong with its arguments so that it can try again."""

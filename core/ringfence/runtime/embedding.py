@@ -16,10 +16,11 @@ from ..common.errors import StoreError
 from ..loading.importing import load_agent, reference_to
 from ..store import Store
 from ..store.location import locate_store
+from ..turns.views import for_text_client
 from ..workers.embedded_fork_server import EmbeddedForkServer
 from .rollout import POLL_S
 from .runtime import EXPIRE_EVERY_S, Runtime
-from .text import conversation, reply_of, text_party, text_turn
+from .text import conversation, text_messages, text_party
 
 log = logging.getLogger("ringfence")
 KEPT_AGENTS = 16
@@ -58,7 +59,7 @@ async def invoke(
     channel: str,
     thread: str,
 ) -> Reply:
-    turn, party = text_turn(message), text_party(user_id, channel, thread)
+    messages, party = text_messages(message), text_party(user_id, channel, thread)
     key = (agent, threading.get_ident())
     _embedded[key] = embedded = _embedded.pop(key, None) or _Embedded(agent)
     for old in [each for each in list(_embedded) if each[1] == key[1]][:-KEPT_AGENTS]:
@@ -68,7 +69,7 @@ async def invoke(
     try:
         await embedded.catch_up()
         async with conversation(embedded.runtime, party, channel) as session:
-            reply = reply_of(await session.run(turn))
+            reply = for_text_client(await session.take(messages))
             await session.close()  # the loop may end with this turn
         return reply
     finally:

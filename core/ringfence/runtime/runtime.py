@@ -3,13 +3,12 @@
 import asyncio
 import logging
 from collections import OrderedDict, deque
-from collections.abc import Callable
-from functools import partial
-from typing import Self
+from collections.abc import Callable, Hashable
+from typing import Generic, Self, TypeVar
 from uuid import uuid4
 
 from ..api.agent import AgentConfig
-from ..api.call import RECENT_TURNS
+from ..api.call import RECENT_TURNS, VOICE
 from ..api.party import Party
 from ..common.errors import StoreError
 from ..common.tasks import Tasks
@@ -17,14 +16,16 @@ from ..loading.importing import load_agent
 from ..models.openai import OpenAIModel
 from ..store import Store
 from ..turns.jobs import JobRunner
+from ..turns.report import TurnReport
 from ..turns.session import Session
-from ..turns.turn import Turn
-from ..turns.views import record_of
+from ..turns.tool_runs import ToolRuns
+from ..turns.views import for_store
 from ..versions.processor_chain import declared, overrides_for
 from ..workers.fork_server import DEFAULT_MAIN, ForkServer
 from ..workers.pool import WorkerPool
 from .rollout import Rollout
 
+T = TypeVar("T")
 log = logging.getLogger("ringfence")
 REMEMBERED_USERS = 10_000
 EXPIRE_EVERY_S = 600.0
@@ -40,11 +41,11 @@ class Runtime:
         self.store = Store(None, agent.name) if sandbox else self._live
         overrides = overrides_for(agent, uuid4().hex) if sandbox else []
         self.rollout = Rollout(declared(agent), fork_server, self._live, overrides)
-        self.observers: list[Callable[[Party, str, Turn], None]] = []  # of each finished turn, with its channel
+        self.observers: list[Callable[[TurnReport], None]] = []  # of each turn, as it ends
         self.text_sessions = 0
         self.closing = Tasks()  # text sessions that have answered
         self._upkeep = Tasks()
-        self._turn_times: OrderedDict[str, deque[float]] = OrderedDict()
+        self.forget_users()
 
     @classmethod
     def load(
@@ -94,20 +95,36 @@ class Runtime:
         for store in {self.store, self._live}:
             store.close()
 
+    def forget_users(self) -> None:
+        self._turn_times = _Latest[deque[float]](lambda: deque(maxlen=RECENT_TURNS))
+        self._tool_runs = _Latest(ToolRuns)
+
     def session(self, channel: str, party: Party | None = None) -> Session:
         """Begin a conversation. Whoever does must close it."""
         party = party or Party()
-        times = self._turn_times.setdefault(party.identity, deque(maxlen=RECENT_TURNS))
-        self._turn_times.move_to_end(party.identity)
-        if len(self._turn_times) > REMEMBERED_USERS:
-            self._turn_times.popitem(last=False)
-        jobs = JobRunner(self.new_pool(party), self.store, channel, party, times)
-        return Session(self.agent, jobs, lambda: self.rollout.chain, partial(self._finished, party, channel))
+        jobs = JobRunner(self.new_pool(party), self.store, channel, party, self._turn_times.of(party.identity))
+        # On text, each turn has a session of its own, and trying again after an apology is the next one.
+        goes_on = party.user_id and channel != VOICE
+        runs = self._tool_runs.of((party.user_id, channel, party.thread)) if goes_on else ToolRuns()
+        return Session(self.agent, jobs, runs, lambda: self.rollout.chain, self._ended)
 
     def new_pool(self, party: Party) -> WorkerPool:
         return WorkerPool(self.rollout.fork_server_for, party.call_id, self.store.serve)
 
-    def _finished(self, party: Party, channel: str, turn: Turn) -> None:
-        self.store.record(record_of(party, channel, turn))
+    def _ended(self, turn: TurnReport) -> None:
+        self.store.record(for_store(turn))
         for observe in self.observers:
-            observe(party, channel, turn)
+            observe(turn)
+
+
+class _Latest(Generic[T]):
+    """A value for each of the users who were here most recently."""
+
+    def __init__(self, new: Callable[[], T]) -> None:
+        self._new, self._values = new, OrderedDict[Hashable, T]()
+
+    def of(self, key: Hashable) -> T:
+        value = self._values[key] = self._values.pop(key) if key in self._values else self._new()
+        if len(self._values) > REMEMBERED_USERS:
+            self._values.popitem(last=False)
+        return value

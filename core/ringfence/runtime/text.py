@@ -1,4 +1,4 @@
-"""Text channels: a reply all at once, or as a stream of events. They fail open."""
+"""Text channels: a reply all at once, or as a stream of events."""
 
 import asyncio
 import logging
@@ -6,17 +6,18 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..api.call import VOICE, Input
+from ..api.call import VOICE
 from ..api.messages import ChatMessage, TextMessage, dump_message, parse_message, text_of
 from ..api.party import Party, check_name
-from ..api.reply import Reply
 from ..common.errors import StoreError
-from ..store import TURN_PATIENCE_S
-from ..turns.turn import Turn
+from ..store import HISTORY_PATIENCE_S, TURN_PATIENCE_S
+from ..turns.report import Words
+from ..turns.session import Session
+from ..turns.views import for_text_client
+from .runtime import Runtime
 
 if TYPE_CHECKING:
-    from ..turns.session import Session
-    from .runtime import Runtime
+    from ..store.tables import Tables
 
 log = logging.getLogger("ringfence")
 NOT_ELIGIBLE = "User not eligible for agent response"
@@ -31,13 +32,7 @@ class TooLarge(ValueError):
     pass
 
 
-def reply_of(turn: Turn) -> Reply:
-    if turn.outcome == "blocked":
-        return Reply("preprocessor_blocked", turn.reply, turn.metadata, turn.versions)
-    return Reply("failed" if turn.failed else "text", turn.reply, turn.metadata, turn.versions)
-
-
-def text_turn(message: str | Sequence[ChatMessage | dict[str, str]]) -> Turn:
+def text_messages(message: str | Sequence[ChatMessage | dict[str, str]]) -> list[ChatMessage]:
     """Raises ValueError or TypeError for what is not a message."""
     parts: Sequence[object] = [TextMessage(message)] if isinstance(message, str) else message
     if len(parts) > MAX_PARTS:
@@ -49,7 +44,7 @@ def text_turn(message: str | Sequence[ChatMessage | dict[str, str]]) -> Turn:
         raise TooLarge(f"a message and its files may take at most {MAX_MESSAGE_BYTES >> 20} MB")
     if not text.strip() and all(each.type == "text" for each in messages):
         raise ValueError("the message is empty")
-    return Turn(messages, Input("typed", text))
+    return messages
 
 
 def text_party(user_id: str | None, channel: str, thread: str) -> Party:
@@ -63,15 +58,20 @@ def text_party(user_id: str | None, channel: str, thread: str) -> Party:
 
 
 @asynccontextmanager
-async def conversation(runtime: "Runtime", party: Party, channel: str) -> AsyncIterator["Session"]:
+async def conversation(runtime: Runtime, party: Party, channel: str) -> AsyncIterator[Session]:
     """A session that goes on from the user's earlier turns in this channel and thread, whichever server took them."""
     session, store = runtime.session(channel, party), runtime.store
+
+    def recall(tables: "Tables") -> list[tuple[str, Words]]:
+        store.unwritten.flush(HISTORY_PATIENCE_S)
+        kept = tables.turns.with_words(party.identity, RECALLED_TURNS, channel, party.thread)
+        return [(turn["key"], turn["words"]) for turn in kept]
+
     runtime.text_sessions += 1
     try:
         if party.user_id:
             try:
-                wanted = {"user": party.user_id, "limit": RECALLED_TURNS, "channel": channel, "thread": party.thread}
-                session.history.recall(await store.serve("history", wanted, TURN_PATIENCE_S))
+                session.history.recall(await store.run(recall, TURN_PATIENCE_S))
                 await session.jobs.recall_turn_times()
             except StoreError as error:
                 log.error("call %s: answering without the earlier turns: %s", party.call_id, error)
@@ -82,17 +82,17 @@ async def conversation(runtime: "Runtime", party: Party, channel: str) -> AsyncI
         runtime.closing.start(session.close())
 
 
-async def stream(session: "Session", turn: Turn) -> AsyncGenerator[Event, None]:
+async def stream(session: Session, messages: Sequence[ChatMessage]) -> AsyncGenerator[Event, None]:
     """`text` adds to what is shown, `replace` takes its place, and `done` comes last."""
     pieces: asyncio.Queue[str | None] = asyncio.Queue()
-    running = asyncio.create_task(session.run(turn, pieces.put_nowait))
+    running = asyncio.create_task(session.take(messages, pieces.put_nowait))
     running.add_done_callback(lambda _: pieces.put_nowait(None))
     shown = ""
     try:
         while (piece := await pieces.get()) is not None:
             shown += piece
             yield "text", {"text": piece}
-        reply = reply_of(running.result())
+        reply = for_text_client(running.result())
     finally:
         running.cancel()
     final = reply.text or (NOT_ELIGIBLE if reply.type == "preprocessor_blocked" else "")

@@ -1,5 +1,5 @@
 """What lasts between calls. SQLAlchemy is slow to import, so it is left until the store is first used."""
 
-from .store import TURN_PATIENCE_S, Store
+from .store import HISTORY_PATIENCE_S, TURN_PATIENCE_S, Store
 
-__all__ = ["TURN_PATIENCE_S", "Store"]
+__all__ = ["HISTORY_PATIENCE_S", "TURN_PATIENCE_S", "Store"]

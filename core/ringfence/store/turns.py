@@ -28,25 +28,31 @@ class Turns:
             new = set(connection.scalars(self._add, rows))
             if taken := [step for record in records for step in record["steps"] if step["turn_key"] in new]:
                 connection.execute(steps.insert(), taken)
-            if joined := [record["replaces"] for record in records if record["replaces"]]:
-                connection.execute(turns.update().where(turns.c.key.in_(joined)).values(words=None))
+            withdrawn = {key: words for record in records for key, words in record["withdrawn"].items()}
+            for key, words in withdrawn.items():
+                kept = turns.update().where(turns.c.key == key, turns.c.words.is_not(None))
+                connection.execute(kept.values(words=words))
+        if withdrawn:
+            self._database.wipe_deleted()
 
-    def history(self, user: str, limit: int, channel: str | None = None, thread: str = "") -> list[Row]:
+    def history(self, user: str, limit: int) -> list[Row]:
         """The messages of the latest `limit` turns whose words were kept, oldest first."""
         if not (type(limit) is int and 0 < limit <= MAX_HISTORY):
             raise ValueError(f"`limit` is from 1 to {MAX_HISTORY} turns")
-        query = select(turns.c.words, turns.c.channel, turns.c.at).order_by(turns.c.at.desc()).limit(limit)
-        query = query.where(self._ours, turns.c.user_id == check_name("a user's id", user), turns.c.words.is_not(None))
+        return [
+            {"role": role, "content": turn["words"][role], "channel": turn["channel"], "at": turn["at"]}
+            for turn in self.with_words(check_name("a user's id", user), limit)
+            for role in ("user", "assistant")
+            if turn["words"][role]
+        ]
+
+    def with_words(self, user: str, limit: int, channel: str | None = None, thread: str = "") -> list[Row]:
+        query = select(turns.c.key, turns.c.words, turns.c.channel, turns.c.at).order_by(turns.c.at.desc())
+        query = query.where(self._ours, turns.c.user_id == user, turns.c.words.is_not(None)).limit(limit)
         if channel:
             query = query.where(turns.c.channel == channel, turns.c.thread == thread)
         with self._database.read() as connection:
-            found = connection.execute(query).all()
-        return [
-            {"role": role, "content": turn.words[role], "channel": turn.channel, "at": turn.at}
-            for turn in reversed(found)
-            for role in ("user", "assistant")
-            if turn.words[role]
-        ]
+            return [row._asdict() for row in reversed(connection.execute(query).all())]
 
     def steps(
         self, limit: int, after: int | None = None, since: float | None = None, **wanted: str | None

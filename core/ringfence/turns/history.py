@@ -2,53 +2,103 @@
 
 import copy
 import json
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..api.messages import ChatMessage, text_of
+from ..api.call import EARLIER_TURNS
+from ..api.messages import ChatMessage, TextMessage, as_read_by_model, text_of, url_of
 from ..api.model import Conversation
 from ..api.tools import ToolCall
+from .report import Words
 
 ATTACHMENT_CHARS = 2000  # what an image or a file counts as, against the limit
+EARLIER_CHARS = 400
+MAX_HEARD_CHARS = 40_000
+
+
+@dataclass(eq=False)
+class Exchange:
+    """What one turn adds to the conversation."""
+
+    turn_id: str = ""
+    checked: dict[str, str] = field(default_factory=dict)  # the text as each guard left it; under "", as it came
+    asked: list[ChatMessage] = field(default_factory=list)  # nothing, until the whole chain has passed it
+    answer: Conversation = field(default_factory=list)
+
+    def add_heard(self, text: str) -> None:
+        _append(self.answer, {"role": "assistant", "content": text})
+
+    def as_left_by(self, guard: str) -> str:
+        """If the turn did not get past that guard, as far as it got."""
+        return self.checked.get(guard, next(reversed(self.checked.values()), ""))
+
+    def words(self) -> Words:
+        asked = (part.text if part.type == "text" else f"[{part.media_type}]" for part in self.asked)
+        heard = (entry["content"] for entry in self.answer if entry["role"] == "assistant" and entry["content"])
+        return {"user": "\n".join(asked), "assistant": " ".join(heard)}
+
+    def entries(self) -> Conversation:
+        plain = all(message.type == "text" for message in self.asked)
+        content = text_of(self.asked) if plain else list(map(_part, self.asked))
+        return [{"role": "user", "content": content}] * bool(self.asked) + self.answer
+
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        self.checked = {guard: change(text) for guard, text in self.checked.items()}
+        self.asked = [TextMessage(change(each.text)) if each.type == "text" else each for each in self.asked]
+        for entry in self.answer:
+            entry["content"] = entry["content"] and change(entry["content"])
+            for call in entry.get("tool_calls", ()):
+                call["function"]["arguments"] = _rewrite_json(call["function"]["arguments"], change)
 
 
 class History:
     def __init__(self, persona: str, max_chars: int) -> None:
+        self.recent: deque[Exchange] = deque(maxlen=EARLIER_TURNS)  # for guards alone: blocked and failed ones too
         self._persona = [{"role": "system", "content": persona}] if persona else []
         self._max_chars = max_chars
-        self._entries: Conversation = []
+        self._exchanges: deque[Exchange] = deque()
 
     def conversation(self) -> Conversation:
         """A copy, which the model is free to change."""
-        return [dict(e) if isinstance(e["content"], str) else copy.deepcopy(e) for e in self._persona + self._entries]
+        entries = list(self._persona)
+        for exchange in self._exchanges:
+            for entry in exchange.entries():
+                _append(entries, entry)
+        return [dict(each) if isinstance(each["content"], str) else copy.deepcopy(each) for each in entries]
 
-    def add_user(self, messages: Sequence[ChatMessage]) -> None:
-        plain = all(message.type == "text" for message in messages)
-        self._entries.append({"role": "user", "content": text_of(messages) if plain else list(map(_part, messages))})
-        self._trim()
+    def prompt(self) -> str:
+        last = self._exchanges[-1].answer[-1:] if self._exchanges else []
+        return "".join(entry["content"] for entry in last if entry["role"] == "assistant")[-EARLIER_CHARS:]
 
-    def recall(self, earlier: Conversation) -> None:
-        self._entries += ({"role": entry["role"], "content": entry["content"]} for entry in earlier)
+    def earlier(self, guard: str) -> list[str]:
+        return [exchange.as_left_by(guard)[-EARLIER_CHARS:] for exchange in self.recent]
+
+    def add(self, exchange: Exchange) -> None:
+        """Drops the oldest turns whole, so that no tool result loses its call. The newest always stays."""
+        self._exchanges.append(exchange)
+        excess = sum(map(_size, self._exchanges)) - self._max_chars
+        while excess > 0 and len(self._exchanges) > 1:
+            excess -= _size(self._exchanges.popleft())
+
+    def remove(self, exchange: Exchange) -> None:
+        if exchange in self._exchanges:
+            self._exchanges.remove(exchange)
 
     def add_heard(self, text: str) -> None:
-        if self._entries and self._entries[-1]["role"] == "assistant":
-            self._entries[-1]["content"] = f"{self._entries[-1]['content']} {text}"[-self._max_chars :]
-        else:
-            self._entries.append({"role": "assistant", "content": text})
+        """Speech that belongs to no turn, such as the greeting."""
+        if not self._exchanges:
+            self._exchanges.append(Exchange())
+        self._exchanges[-1].add_heard(text)
 
-    def add_tool_use(self, entries: Conversation) -> None:
-        self._entries += copy.deepcopy(entries)
-
-    def withdraw_last_turn(self) -> None:
-        while self._entries and self._entries.pop()["role"] != "user":
-            pass
-
-    def _trim(self) -> None:
-        """Drop the oldest turns whole, so that no tool result loses its call. The newest always stays."""
-        excess = sum(map(_size, self._entries)) - self._max_chars
-        if excess > 0:
-            while len(self._entries) > 1 and (excess > 0 or self._entries[0]["role"] != "user"):
-                excess -= _size(self._entries.pop(0))
+    def recall(self, stored: Iterable[tuple[str, Words]]) -> None:
+        for turn_id, words in stored:
+            exchange = Exchange(turn_id, {"": words["user"]}, [TextMessage(words["user"])])
+            if words["assistant"]:
+                exchange.add_heard(words["assistant"])
+            self._exchanges.append(exchange)
+            self.recent.append(exchange)
 
 
 def tool_use(call: ToolCall, result: object) -> Conversation:
@@ -60,19 +110,31 @@ def tool_use(call: ToolCall, result: object) -> Conversation:
     ]
 
 
-def _size(entry: dict[str, Any]) -> int:
-    if isinstance(content := entry["content"], list):
-        return sum(len(part["text"]) if "text" in part else ATTACHMENT_CHARS for part in content)
-    return len(content or str(entry.get("tool_calls", " ")))
+def _append(entries: Conversation, entry: dict[str, Any]) -> None:
+    """What the agent says with nothing between is one message."""
+    if entries and entries[-1]["role"] == entry["role"] == "assistant" and entry["content"]:
+        entry = entry | {"content": f"{entries.pop()['content']} {entry['content']}"[-MAX_HEARD_CHARS:]}
+    entries.append(entry)
+
+
+def _rewrite_json(arguments: str, change: Callable[[str], str]) -> str:
+    """Model servers refuse a history whose arguments are not JSON, as they would not be with a number replaced."""
+    changed = change(arguments)
+    try:
+        json.loads(changed)
+    except (ValueError, RecursionError):
+        return "{}"
+    return changed
+
+
+def _size(exchange: Exchange) -> int:
+    asked = sum(len(part.text) if part.type == "text" else ATTACHMENT_CHARS for part in exchange.asked)
+    return asked + sum(len(entry["content"] or str(entry.get("tool_calls"))) for entry in exchange.answer)
 
 
 def _part(message: ChatMessage) -> dict[str, Any]:
-    if message.type == "text":
+    if (message := as_read_by_model(message)).type == "text":
         return {"type": "text", "text": message.text}
-    content = message.image if message.type == "image" else message.data
-    url = content if ":" in content[:10] else f"data:{message.media_type};base64,{content}"
     if message.type == "image":
-        return {"type": "image_url", "image_url": {"url": url}}
-    if not url.startswith("data:"):  # the API takes no file by URL
-        return {"type": "text", "text": f"[{message.media_type} file at {url}]"}
-    return {"type": "file", "file": {"filename": "attachment", "file_data": url}}
+        return {"type": "image_url", "image_url": {"url": url_of(message)}}
+    return {"type": "file", "file": {"filename": "attachment", "file_data": url_of(message)}}

@@ -1,75 +1,81 @@
-"""Running the processors of a turn, in order. This is where a call fails closed."""
+"""Running a turn's processors, in order. This is where a turn fails closed."""
 
 import asyncio
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from ..api.agent import AgentConfig
 from ..api.call import VOICE
-from ..api.messages import ChatMessage, dump_message
+from ..api.messages import ChatMessage, dump_message, text_of
 from ..api.results import Block, parse_verdict
 from ..common.failure import Failure
 from ..versions.processor_chain import ProcessorInfo
-from .jobs import JobRunner
+from .history import History
+from .jobs import Job, JobRunner
 from .turn import Turn
 
 
-async def preprocess(agent: AgentConfig, guards: list[ProcessorInfo], turn: Turn, jobs: JobRunner) -> None:
-    """Set `turn.passed` if the model may be asked; otherwise settle the turn as blocked or failed."""
-    messages: Sequence[ChatMessage] = turn.messages
-    for guard in guards:
-        note = partial(turn.add_step, guard.kind, guard.name, began=time.perf_counter(), version=guard.version)
-        result = await run_processor(agent, guard, jobs, messages, input=vars(turn.input))
-        if isinstance(result, Failure):
-            note("failed", failure=result)
-            if jobs.channel == VOICE:
-                turn.fail(agent.phrases.apology, failedPreprocessor=guard.name)
-                return
-            continue
-        verdict = parse_verdict(result)
-        turn.add_metadata(verdict.metadata)
-        if isinstance(verdict, Block):
-            note("blocked")
-            turn.outcome, turn.reply, turn.blocked_by = "blocked", verdict.response, guard.name
-            return
-        replacement = verdict.modified_message
-        note("passed" if replacement is None else "replaced")
-        messages = messages if replacement is None else replacement
-    turn.passed = list(messages)
-    if not messages:  # replaced with nothing, so there is nothing to ask
-        turn.outcome = "blocked"
+class Withheld(Exception):
+    """A required postprocessor failed, so the text must not be sent."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
 
-async def postprocess(
-    agent: AgentConfig, rewriters: list[ProcessorInfo], turn: Turn, reply: str, jobs: JobRunner
-) -> None:
-    """Settle the turn with the rewritten reply, or as failed if a required postprocessor did."""
-    for rewriter in rewriters if reply else ():
-        note = partial(turn.add_step, rewriter.kind, rewriter.name, began=time.perf_counter(), version=rewriter.version)
-        try:
-            result = await run_processor(agent, rewriter, jobs, turn.passed, response=reply)
-        except asyncio.CancelledError:
-            note("interrupted")
-            raise
-        if isinstance(result, Failure):
-            note("failed", failure=result)
-            if rewriter.required:
-                turn.fail(agent.phrases.apology, failedPostprocessor=rewriter.name)
-                return
-            continue
-        note("passed" if result in ("", reply) else "replaced")
-        reply = result or reply
-    turn.outcome, turn.reply = "answered", reply
+class Processing:
+    def __init__(self, agent: AgentConfig, jobs: JobRunner, history: History) -> None:
+        self._agent, self._jobs, self._history = agent, jobs, history
+
+    async def preprocess(self, guards: Sequence[ProcessorInfo], turn: Turn) -> None:
+        """Blocks the turn, fails it, or puts in its exchange what the model may be asked."""
+        messages: Sequence[ChatMessage] = turn.messages
+        turn.exchange.checked[""], prompt = text_of(messages), self._history.prompt()
+        for guard in guards:
+            began, before = time.perf_counter(), {"prompt": prompt, "earlier": self._history.earlier(guard.name)}
+            result = await self.run(guard, turn, messages, input=vars(turn.input) | before)
+            if isinstance(result, Failure):
+                _note(turn, guard, "failed", began, result)
+                if guard.required or self._jobs.channel == VOICE:
+                    return turn.fail(self._agent.phrases.apology, failedPreprocessor=guard.name)
+                continue
+            verdict = parse_verdict(result)
+            turn.add_metadata(verdict.metadata)
+            if isinstance(verdict, Block):
+                _note(turn, guard, "blocked", began)
+                return turn.block(verdict.response, guard.name)
+            _note(turn, guard, "passed" if verdict.modified_message is None else "replaced", began)
+            messages = messages if verdict.modified_message is None else verdict.modified_message
+            turn.exchange.checked[guard.name] = text_of(messages)
+        turn.exchange.asked = list(messages)
+        return None if messages else turn.block("", None)  # replaced with nothing, so there is nothing to ask
+
+    async def postprocess(self, rewriters: Sequence[ProcessorInfo], turn: Turn | None, text: str) -> str:
+        """The rewritten text. Raises Withheld."""
+        for rewriter in rewriters if text else ():
+            began = time.perf_counter()
+            try:
+                result = await self.run(rewriter, turn, turn.exchange.asked if turn else [], response=text)
+            except asyncio.CancelledError:
+                _note(turn, rewriter, "interrupted", began)
+                raise
+            if isinstance(result, Failure):
+                _note(turn, rewriter, "failed", began, result)
+                if rewriter.required:
+                    raise Withheld(rewriter.name)
+                continue
+            _note(turn, rewriter, "passed" if result in ("", text) else "replaced", began)
+            text = result or text
+        return text
+
+    async def run(self, info: ProcessorInfo, turn: Turn | None, messages: Sequence[ChatMessage], **more: Any) -> Any:
+        job, seconds = (
+            Job(info.kind, info.name, turn, info.snapshot),
+            self._agent.deadline(self._jobs.channel, info.timeout),
+        )
+        return await self._jobs.run(job, seconds, messages=list(map(dump_message, messages)), **more)
 
 
-async def run_processor(
-    agent: AgentConfig,
-    processor: ProcessorInfo,
-    jobs: JobRunner,
-    messages: Sequence[ChatMessage],
-    **more: Any,
-) -> Any:
-    seconds, parts = agent.deadline(jobs.channel, processor.timeout), list(map(dump_message, messages))
-    return await jobs.run(processor.kind, processor.name, seconds, processor.snapshot, messages=parts, **more)
+def _note(turn: Turn | None, info: ProcessorInfo, verdict: str, began: float, failure: Failure | None = None) -> None:
+    if turn:
+        turn.add_step(info.kind, info.name, verdict, began, info.version, failure)

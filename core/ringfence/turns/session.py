@@ -4,153 +4,214 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
+from ..api.actions import Effect, EnterPrivately
 from ..api.agent import AgentConfig
-from ..api.call import VOICE, Input
-from ..api.messages import TextMessage, text_of
+from ..api.call import PRIVATE_ENTRY, VOICE, Input
+from ..api.messages import ChatMessage, TextMessage, text_of
 from ..common.failure import Failure
 from ..common.tasks import Tasks
-from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
+from ..versions.processor_chain import POST, PRE, ProcessorChain
+from .actions import Actions
 from .history import History
-from .jobs import JobRunner
-from .model_loop import Answerer
-from .processing import postprocess, preprocess
-from .turn import Turn, turn_being_run
+from .jobs import Job, JobRunner
+from .joining import can_be_continued, join_messages, join_words
+from .model_loop import ModelLoop, OnText
+from .processing import Processing, Withheld
+from .report import CAUSES, TurnReport, turn_being_run
+from .tool_runs import ToolRuns
+from .turn import Turn
 
 log = logging.getLogger("ringfence")
-MAX_JOINED_CHARS = 4000
 STREAM_WAIT_S = 10.0  # for postprocessors, once a text channel has been shown the model's own words
 
 
 class Session:
-    """Cancel a turn at any time. Its guards and tools still finish, and the next turn waits for them."""
+    """`begin` a turn and await `answer`, which may be cancelled. Guards and tools finish, and the next turn waits."""
 
     def __init__(
-        self, agent: AgentConfig, jobs: JobRunner, chain: Callable[[], ProcessorChain], on_turn: Callable[[Turn], None]
+        self,
+        agent: AgentConfig,
+        jobs: JobRunner,
+        runs: ToolRuns,
+        live_chain: Callable[[], ProcessorChain],
+        on_turn: Callable[[TurnReport], None],
     ) -> None:
+        self.jobs, self.party, self.channel, self.state = jobs, jobs.party, jobs.channel, jobs.state
+        self._agent, self._runs, self._live_chain, self._on_turn = agent, runs, live_chain, on_turn
+        self._work = Tasks()
+        self._turn: Turn | None = None
+        self._chain = self._take_chain()
         self.history = History(agent.persona, agent.max_history_chars)
-        self.jobs = jobs
-        self._agent, self._chain, self._on_turn = agent, chain, on_turn
-        self._is_call = jobs.channel == VOICE
-        self._unfinished = Tasks()
-        self.answerer = Answerer(agent, self.history, jobs, self._unfinished)
-        self._previous: Turn | None = None
-        self._previous_in_history = False
-        self._take_chain()
+        self.processing = Processing(agent, jobs, self.history)
+        self.model_loop = ModelLoop(agent, self.history, jobs, runs, self._work)
+        self.actions = Actions(
+            agent, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
+        )
+        jobs.on_action = self.actions.take
 
     def _take_chain(self) -> ProcessorChain:
-        """A turn keeps the chain that it began with."""
-        chain = self._chain()
+        chain = self._live_chain()
         self.jobs.pool.prepare(chain.snapshots | ({None} if self._agent.tools_by_name else set()))
         return chain
 
     async def open(self) -> None:
-        if self._agent.on_call_start and self._is_call:
-            await self._unfinished.see_through(self._run_hook("on_call_start"))
+        self._work.start(self._run_hook("on_call_start"))
+        await self._work.wait()
 
     async def close(self, reason: str = "ended") -> None:
         try:
-            await self._unfinished.wait()
-            if self._agent.on_call_end and self._is_call:
-                await self._run_hook("on_call_end", reason)
+            if self._turn:
+                self._turn.commit()
+            await self._work.wait()
+            await self._run_hook("on_call_end", reason)
+            await self._work.wait()
         finally:
             await self.jobs.pool.close()
 
-    async def run(self, turn: Turn, on_text: Callable[[str], None] | None = None, *, continues: bool = False) -> Turn:
-        """Guard the turn, ask the model and rewrite its reply.
+    def set_state(self, key: str, value: Any) -> None:
+        self.state[key] = value
+        if self._turn:
+            self._turn.state[key] = value
 
-        `on_text` gets the model's text as it arrives, unless a postprocessor must see it first.
-        `continues` joins the turn to the one before, whose answer the caller cut short.
+    # Beginning a turn
+
+    def begin(
+        self, messages: Sequence[ChatMessage], input: Input, *, continues: bool = False, lost: Failure | None = None
+    ) -> Turn:
+        """Start the guards. The turn is open until it is committed, or the next one begins.
+
+        `continues` supersedes the turn before, and includes it. `lost` is why the caller's words could not be had.
         """
-        turn_being_run.set((self.jobs.party.call_id, turn.id))
+        previous, turn = self._turn, Turn(self, messages, input)
         self.jobs.turn_times.append(turn.at)
-        chain = self._take_chain()
-        guarding = self._unfinished.start(self._guard(turn, chain, list(self._unfinished), continues))
-        try:
-            await asyncio.shield(guarding)
-        except asyncio.CancelledError:
-            turn.abandoned = True
-            guarding.add_done_callback(lambda _: self._on_turn(turn))
-            raise
-        try:
-            if turn.outcome == "pending":
-                await self._answer(turn, chain.of_kind(POST), on_text)
-        finally:
-            self._on_turn(turn)
+        if continues and previous and can_be_continued(previous):
+            join_words(previous, turn)
+            previous.supersede()
+        self._start(turn, lambda chain: self._guard(turn, chain, previous, lost))
         return turn
 
-    async def _answer(self, turn: Turn, rewriters: list[ProcessorInfo], on_text: Callable[[str], None] | None) -> None:
-        self.history.add_user(turn.passed)
-        self._previous_in_history = True
-        # Text on a screen can be replaced, and speech cannot.
-        on_text = None if any(self._is_call or each.required for each in rewriters) else on_text
-        try:
-            reply = await self.answerer.answer(turn, on_text)
-        except Failure as failure:
-            log.error("call %s: the model failed: %s", self.jobs.party.call_id, failure.describe())
-            turn.fail(self._agent.phrases.apology, failedModel=True)
-        else:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
-                    await postprocess(self._agent, rewriters, turn, reply, self.jobs)
-            if turn.outcome == "pending":
-                turn.outcome, turn.reply = "answered", reply
-        if turn.failed and not turn.ran_tool:
-            self._withdraw_previous()  # the caller is asked to say it again
-        if not (self._is_call or turn.failed):
-            self.history.add_heard(turn.reply)
-            self.answerer.reply_heard()
+    def begin_private(self, entry: EnterPrivately, digits: str) -> Turn:
+        """Hand digits to the user's function, past the chain and the model."""
+        turn = Turn(self, [TextMessage(PRIVATE_ENTRY)], Input("keyed"))
+        self._start(turn, lambda _: self._enter_privately(turn, entry, digits))
+        return turn
 
-    async def run_private(self, turn: Turn, handler: str, digits: str) -> Turn:
-        """Hand digits to the user's function, past the chain, the model and the history."""
-        turn_being_run.set((self.jobs.party.call_id, turn.id))
-        await self._unfinished.wait()
-        self._previous, began, jobs = None, time.perf_counter(), self.jobs
-        seconds, name = self._agent.deadline(jobs.channel), handler.partition(":")[2]
-        job = jobs.run("private entry", handler, seconds, jobs.private_entry_snapshot, digits=digits)
-        if isinstance(reply := await self._unfinished.see_through(job), Failure):
-            turn.add_step("private entry", name, "failed", began, failure=reply)
+    def _start(self, turn: Turn, work: Callable[[ProcessorChain], Awaitable[None]]) -> None:
+        if previous := self._turn:
+            previous.commit()
+        self._turn, self._chain = turn, self._take_chain()  # a turn keeps the chain that it began with
+        earlier, chain = list(self._work), self._chain
+
+        async def run() -> None:
+            try:
+                with self._apologizing(turn):
+                    if earlier:
+                        await asyncio.wait(earlier)
+                    if previous:
+                        self._file(previous)
+                    await work(chain)
+            finally:
+                turn.release()
+
+        turn.hold()
+        self._work.start(run())
+
+    def _file(self, previous: Turn) -> None:
+        """Settle the last turn's place in the history, now that its guards and tools have finished."""
+        if previous.phase == "superseded" or (previous.failed and not previous.ran_tool):
+            self.history.remove(previous.exchange)  # the caller says it again
+        if previous.phase == "committed" and previous.exchange.checked:
+            self.history.recent.append(previous.exchange)
+
+    async def _guard(self, turn: Turn, chain: ProcessorChain, previous: Turn | None, lost: Failure | None) -> None:
+        apology = self._agent.phrases.apology
+        if lost:
+            turn.add_step("recognizer", "recognizer", "failed", turn.began, failure=lost)
+        if previous and previous.owes_apology:
+            # These words may be the rest of those that failed, and mean the opposite without them.
+            turn.fail(apology, **{key: previous.metadata[key] for key in CAUSES if key in previous.metadata})
+        elif lost:
+            turn.fail(apology, failedRecognition=True)
+        else:
+            if previous and turn.joined:
+                join_messages(previous, turn)
+            await self.processing.preprocess(chain.of_kind(PRE), turn)
+
+    async def _enter_privately(self, turn: Turn, entry: EnterPrivately, digits: str) -> None:
+        self._runs.private_entry_made()
+        self.history.add(turn.exchange)
+        began, job = time.perf_counter(), Job("private entry", entry.handler, turn, entry.snapshot)
+        reply, name = await self.jobs.run(job, self._agent.deadline(VOICE), digits=digits), job.name.partition(":")[2]
+        if isinstance(reply, Failure):
+            turn.add_step(job.kind, name, "failed", began, failure=reply)
             turn.fail(self._agent.phrases.apology, failedPrivateEntry=name)
         else:
-            turn.add_step("private entry", name, "passed", began)
-            turn.outcome, turn.reply = "answered", reply
-        self._on_turn(turn)
-        return turn
+            turn.add_step(job.kind, name, "passed", began)
+            turn.answer(reply)
 
-    async def _guard(
-        self, turn: Turn, chain: ProcessorChain, earlier: list[asyncio.Task[Any]], continues: bool
-    ) -> None:
-        if earlier:
-            await asyncio.wait(earlier)
-        previous = self._previous
-        if continues and previous and not previous.ran_tool:
-            self._join(previous, turn)
-        self._previous, self._previous_in_history = turn, False
-        if turn.outcome == "pending":
-            await preprocess(self._agent, chain.of_kind(PRE), turn, self.jobs)
+    # Answering it
 
-    def _join(self, first: Turn, turn: Turn) -> None:
-        if first.failed:
-            # Failed text goes no further. If no apology was made for it, the whole sentence gets one now.
-            if first.abandoned:
-                turn.outcome, turn.reply, turn.metadata = first.outcome, first.reply, dict(first.metadata)
-            return
-        # What a guard replaced stays replaced: in the joined text it might no longer be recognized.
-        opening = first.transcript if first.blocked_by else text_of(first.passed)
-        if len(opening) > MAX_JOINED_CHARS:
-            return
-        self._withdraw_previous()
-        glue = "" if opening[-1:].isdigit() and turn.transcript[:1].isdigit() else " "
-        turn.replaces, turn.messages = first.id, [TextMessage(f"{opening}{glue}{turn.transcript}".strip())]
-        confidence = min(first.input.confidence, turn.input.confidence)
-        turn.input = Input(turn.input.source, f"{first.input.words} {turn.input.words}", confidence)
+    async def answer(self, turn: Turn, on_text: OnText | None = None) -> None:
+        """Settle the outcome. `on_text` gets the model's text as it comes, unless a postprocessor must see it first."""
+        with turn.held(), self._apologizing(turn):
+            await self._work.wait()
+            if turn.outcome == "pending":
+                await self._ask_model(turn, on_text)
+        turn.delivered = True
 
-    def _withdraw_previous(self) -> None:
-        if self._previous_in_history:
-            self.history.withdraw_last_turn()
-            self._previous_in_history = False
+    async def take(self, messages: Sequence[ChatMessage], on_text: OnText | None = None) -> TurnReport:
+        """A whole turn on a text channel, where nobody can go on or interrupt."""
+        turn = self.begin(messages, Input("typed", text_of(messages)))
+        with turn.held():
+            turn.commit()
+            await self.answer(turn, on_text)
+            if turn.outcome == "answered":
+                turn.exchange.add_heard(turn.reply)
+                turn.heard_out = True
+            return turn.report()
+
+    async def _ask_model(self, turn: Turn, on_text: OnText | None) -> None:
+        apology, rewriters = self._agent.phrases.apology, self._chain.of_kind(POST)
+        # Text on a screen can be replaced, and speech cannot.
+        on_text = None if any(self.channel == VOICE or each.required for each in rewriters) else on_text
+        self.history.add(turn.exchange)
+        try:
+            reply = await self.model_loop.answer(turn, on_text)
+            await self._work.wait()  # for what it asked to say first
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
+                    reply = await self.processing.postprocess(rewriters, turn, reply)
+        except Failure as failure:
+            log.error("call %s: the model failed: %s", self.party.call_id, failure.describe())
+            turn.fail(apology, failedModel=True)
+        except Withheld as withheld:
+            turn.fail(apology, failedPostprocessor=withheld.name)
+        else:
+            turn.answer(reply)
+
+    @contextlib.contextmanager
+    def _apologizing(self, turn: Turn) -> Iterator[None]:
+        """A fault of our own must not leave the caller in silence."""
+        turn_being_run.set((self.party.call_id, turn.id))
+        try:
+            yield
+        except Exception as error:
+            log.error("call %s: a turn broke down: %s", self.party.call_id, Failure.of(error).describe())
+            turn.fail(self._agent.phrases.apology)
+
+    # What a turn tells its owner
+
+    def turn_committed(self, turn: Turn, effects: Sequence[Effect]) -> None:
+        self.actions.control.committed(turn, effects)
+
+    def turn_ended(self, turn: Turn) -> None:
+        if turn.heard_out and turn.outcome == "answered" and turn.exchange.asked:
+            self._runs.told(turn.at)
+        self._on_turn(turn.report())
 
     async def _run_hook(self, name: str, *arguments: str) -> None:
-        await self.jobs.run("hook", name, self._agent.deadline(self.jobs.channel), arguments=arguments)
+        if getattr(self._agent, name) and self.channel == VOICE:
+            await self.jobs.run(Job("hook", name, None), self._agent.deadline(VOICE), arguments=arguments)

@@ -1,87 +1,147 @@
-"""The record of one turn."""
+"""A turn is a transaction. To answer quickly it starts as a guess, since the caller may go on.
+
+    open ── commit ────> committed ──┐
+      └──── supersede ─> superseded ─┴── nothing holds it ──> ended
+
+While it is open, its changes to the call's state and its actions wait. Committing carries them out, and superseding
+drops them. Guards, tools and unheard speech each hold the turn, and when the last lets go it ends, in one report.
+Nothing else sets a turn's outcome, and nothing here does I/O.
+"""
 
 import time
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Protocol
 from uuid import uuid4
 
+from ..api.actions import Effect
 from ..api.call import Input
 from ..api.messages import ChatMessage, text_of
+from ..api.party import Party
 from ..api.results import Metadata
 from ..common.failure import Failure
+from .history import Exchange
+from .report import FAILURE_KEYS, Outcome, Step, TurnReport
 
-Outcome = Literal["pending", "answered", "blocked", "failed"]
-CAUSES = (
-    "failedPreprocessor",
-    "failedPostprocessor",
-    "failedModel",
-    "failedPrivateEntry",
-    "failedSynthesis",
-    "failedRecognition",
-)
-RESERVED_KEYS = {"failClosed", *CAUSES}
-turn_being_run: ContextVar[tuple[str | None, str | None]] = ContextVar("the call's and the turn's ids, for logs")
+State = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Step:
-    """One processor, model request or tool. Times are milliseconds from the start of the turn."""
+class TurnOwner(Protocol):
+    party: Party
+    channel: str
+    state: State
 
-    kind: str
-    name: str
-    verdict: str
-    start: float
-    duration: float
-    version: str | None = None  # of a processor; None for the working copy
-    error: str | None = None  # the failure's reason and frames
+    def turn_committed(self, turn: "Turn", effects: Sequence[Effect]) -> None: ...
+
+    def turn_ended(self, turn: "Turn") -> None: ...
 
 
-@dataclass
 class Turn:
-    messages: list[ChatMessage]  # as they arrived
-    input: Input = field(default_factory=Input)
-    passed: list[ChatMessage] = field(default_factory=list)  # as the whole chain let them through
-    outcome: Outcome = "pending"
-    reply: str = ""
-    blocked_by: str | None = None
-    replaces: str | None = None  # the id of the turn before, if this one includes it
-    abandoned: bool = False  # the caller went on before the guards had finished
-    metadata: Metadata = field(default_factory=dict)
-    steps: list[Step] = field(default_factory=list)
-    id: str = field(default_factory=lambda: uuid4().hex, repr=False)
-    at: float = field(default_factory=time.time, repr=False)
-    began: float = field(default_factory=time.perf_counter, repr=False)
+    def __init__(self, owner: TurnOwner, messages: Sequence[ChatMessage], input: Input) -> None:
+        self.id, self.at, self.began = uuid4().hex, time.time(), time.perf_counter()
+        self.phase: Literal["open", "committed", "superseded"] = "open"
+        self.transcript, self.input = text_of(messages), input  # the caller's own words
+        self.messages = list(messages)  # what the chain is given
+        self.joined = False
+        self.exchange = Exchange(self.id)
+        self.outcome: Outcome = "pending"
+        self.reply, self.metadata = "", Metadata()
+        self.blocked_by: str | None = None
+        self.steps: list[Step] = []
+        self.timings: dict[str, float] = {}
+        self.withdrawn_from: list[Exchange] = []
+        self.actions_asked = 0
+        self.delivered = False  # its outcome was handed to the channel
+        self.heard_out = False
+        self._owner = owner
+        self._draft: State | None = None
+        self._pending: list[Effect] = []
+        self._holds = 0
+        self._ended = False
+
+    # Effects
 
     @property
-    def transcript(self) -> str:
-        return text_of(self.messages)
+    def state(self) -> State:
+        """Values are replaced and never changed in place, so a shallow copy keeps them apart."""
+        if self.phase == "committed":
+            return self._owner.state
+        if self._draft is None:  # not before: an earlier turn's tool may still be running
+            self._draft = dict(self._owner.state)
+        return self._draft
 
-    @property
-    def ending(self) -> str:
-        return "interrupted" if self.outcome == "pending" else self.outcome
+    def defer(self, effect: Effect) -> None:
+        self._pending.append(effect)
 
-    @property
-    def joined(self) -> bool:
-        return self.replaces is not None
+    def commit(self) -> None:
+        if self.phase == "open":
+            self.phase = "committed"
+            if self._draft is not None:
+                self._owner.state.clear()
+                self._owner.state.update(self._draft)
+            self._owner.turn_committed(self, self._pending)
+            self._end_if_due()
 
-    @property
-    def versions(self) -> dict[str, dict[str, str | None]]:
-        """Of the processors that ran."""
-        kinds = ("preprocessor", "postprocessor")
-        return {f"{kind}s": {step.name: step.version for step in self.steps if step.kind == kind} for kind in kinds}
+    def supersede(self) -> None:
+        if self.phase == "open":
+            self.phase = "superseded"
+            self._end_if_due()
+
+    # Lifetime
+
+    def hold(self) -> None:
+        self._holds += 1
+
+    def release(self) -> None:
+        self._holds -= 1
+        self._end_if_due()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self.hold()
+        try:
+            yield
+        finally:
+            self.release()
+
+    def _end_if_due(self) -> None:
+        if not (self._ended or self._holds or self.phase == "open"):
+            self._ended = True
+            self._owner.turn_ended(self)
+
+    # Outcome. A failure replaces any other, and nothing replaces a failure.
+
+    def answer(self, reply: str) -> None:
+        if self.outcome == "pending":
+            self.outcome, self.reply = "answered", reply
+
+    def block(self, response: str, guard: str | None) -> None:
+        if self.outcome == "pending":
+            self.outcome, self.reply, self.blocked_by = "blocked", response, guard
+
+    def fail(self, apology: str, **cause: Any) -> None:
+        if not self.failed:
+            self.outcome, self.reply, self.blocked_by = "failed", apology, None
+            self.metadata |= cause | {"failClosed": True}
 
     @property
     def failed(self) -> bool:
         return self.outcome == "failed"
 
     @property
+    def owes_apology(self) -> bool:
+        """It failed, and the caller will not hear that from this turn."""
+        return self.failed and (self.phase == "superseded" or not self.delivered)
+
+    @property
     def ran_tool(self) -> bool:
         return any(step.kind == "tool" for step in self.steps)
 
+    # Record
+
     def add_metadata(self, metadata: Metadata | None) -> None:
         """Merge a processor's metadata, less the keys that only Ringfence may set."""
-        self.metadata |= {key: value for key, value in (metadata or {}).items() if key not in RESERVED_KEYS}
+        self.metadata |= {key: value for key, value in (metadata or {}).items() if key not in FAILURE_KEYS}
 
     def add_step(
         self,
@@ -95,6 +155,21 @@ class Turn:
         start, duration = (round(each * 1000, 2) for each in (began - self.began, time.perf_counter() - began))
         self.steps.append(Step(kind, name, verdict, start, duration, version, failure.describe() if failure else None))
 
-    def fail(self, apology: str, **cause: Any) -> None:
-        self.outcome, self.reply = "failed", apology
-        self.metadata |= cause | {"failClosed": True}
+    def report(self) -> TurnReport:
+        return TurnReport(
+            id=self.id,
+            at=self.at,
+            party=self._owner.party,
+            channel=self._owner.channel,
+            outcome="interrupted" if self.outcome == "pending" or self.phase == "superseded" else self.outcome,
+            transcript=self.transcript,
+            joined=self.joined,
+            words=self.exchange.words() if self.exchange.asked else None,
+            withdrawn={each.turn_id: each.words() for each in self.withdrawn_from if each.asked},
+            superseded=self.phase == "superseded",
+            reply=self.reply,
+            blocked_by=self.blocked_by,
+            metadata=dict(self.metadata),
+            steps=tuple(self.steps),
+            timings=dict(self.timings),
+        )

@@ -1,26 +1,72 @@
-"""What the store is told of a turn. This is where words that did not pass the chain are left out."""
+"""What each reader may see of a turn."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
-from ..api.party import Party
-from .turn import Turn
+from ..api.reply import Reply
+from .report import CAUSES, FAILURE_KEYS, Outcome, Step, TurnReport
 
 
-def record_of(party: Party, channel: str, turn: Turn) -> dict[str, Any]:
-    who = {"user_id": party.identity, "call_id": party.call_id, "channel": channel, "thread": party.thread}
-    steps = [{key: value for key, value in vars(step).items() if key != "start"} for step in turn.steps]
+def for_caller(turn: TurnReport, listed_keys: Collection[str]) -> dict[str, Any]:
+    """Their own words and the reply. What guards add to the text, or note about it, is not for them."""
     return {
-        "turn": who | {"key": turn.id, "at": turn.at, "outcome": turn.ending, "words": _words(turn)},
-        "steps": [step | {"turn_key": turn.id} for step in steps],
-        "replaces": turn.replaces,
+        "transcript": turn.transcript,
+        "reply": turn.reply,
+        "outcome": turn.outcome,
+        "joined": turn.joined,
+        "blockedBy": turn.blocked_by,
+        "metadata": {key: value for key, value in turn.metadata.items() if key in FAILURE_KEYS or key in listed_keys},
+        "timings": turn.timings,
     }
 
 
-def _words(turn: Turn) -> dict[str, str] | None:
-    """A block's response or a guard's metadata may quote what was blocked, so neither is kept."""
-    # A text channel goes on past a guard that failed, with words that the guard might have removed.
-    skipped = any(step.kind == "preprocessor" and step.verdict == "failed" for step in turn.steps)
-    if skipped or turn.abandoned or turn.failed or not turn.passed:
-        return None
-    parts = (part.text if part.type == "text" else f"[{part.media_type}]" for part in turn.passed)
-    return {"user": "\n".join(parts), "assistant": turn.reply}
+def for_operator(turn: TurnReport) -> dict[str, Any]:
+    """Everything. It is also what a recording keeps."""
+    passed, steps = turn.words["user"] if turn.words else "", [vars(step) for step in turn.steps]
+    return for_caller(turn, turn.metadata) | {"versions": turn.versions, "passed": passed, "steps": steps}
+
+
+def for_text_client(turn: TurnReport) -> Reply:
+    """It holds the API key, or is the user's own program."""
+    skipped = list(dict.fromkeys(step.name for step in turn.skipped))
+    if turn.outcome == "blocked":
+        return Reply("preprocessor_blocked", turn.reply, turn.metadata, turn.versions, skipped)
+    return Reply("failed" if turn.outcome == "failed" else "text", turn.reply, turn.metadata, turn.versions, skipped)
+
+
+def for_store(turn: TurnReport) -> dict[str, Any]:
+    """Only words that passed every guard. A block's response or a guard's metadata may quote those that did not."""
+    party = turn.party
+    who = {"user_id": party.identity, "call_id": party.call_id, "channel": turn.channel, "thread": party.thread}
+    steps = [{key: value for key, value in vars(step).items() if key != "start"} for step in turn.steps]
+    unchecked = any(step.kind == "preprocessor" for step in turn.skipped)
+    words = None if unchecked or turn.superseded or turn.outcome == "failed" else turn.words
+    return {
+        "turn": who | {"key": turn.id, "at": turn.at, "outcome": turn.outcome, "words": words},
+        "steps": [step | {"turn_key": turn.id} for step in steps],
+        "withdrawn": turn.withdrawn,
+    }
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """For metrics and spans: no words, and no caller's number."""
+
+    call_id: str
+    turn_id: str
+    at: float
+    channel: str
+    outcome: Outcome
+    causes: dict[str, str]  # of an apology, each with the processor's name if it has one
+    steps: tuple[Step, ...]
+    timings: dict[str, float]
+
+
+def for_telemetry(turn: TurnReport) -> Measurements:
+    # The turn that supersedes a failed one makes its apology, and is counted for it.
+    failure = {} if turn.superseded else {key: turn.metadata[key] for key in CAUSES if key in turn.metadata}
+    causes = {key: name if isinstance(name, str) else "" for key, name in failure.items()}
+    return Measurements(
+        turn.party.call_id, turn.id, turn.at, turn.channel, turn.outcome, causes, turn.steps, turn.timings
+    )

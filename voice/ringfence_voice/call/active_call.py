@@ -3,41 +3,35 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ringfence import Input, TextMessage
-from ringfence.api.actions import Action, Expect, Say, Transfer
-from ringfence.api.agent import AgentConfig
+from ringfence.api.actions import Expect, Say
 from ringfence.api.call import VOICE
 from ringfence.api.party import Party
-from ringfence.common.tasks import Tasks
+from ringfence.guards.redacting import NumberRedactor
 from ringfence.runtime.runtime import Runtime
-from ringfence.turns.turn import Turn
 
 from ..audio.pcm import seconds_in
-from ..language.sentences import sentences_in
 from ..listening.detectors import Detectors
 from ..listening.echo import EchoGate
 from ..listening.listener import Listener
 from ..stt.protocol import Recognizer
 from ..tts.voice import Voice
 from . import events as e
+from .audience import Audience, Watcher
 from .floor import Floor
-from .line import Alarm, Clock, Line, Notice
+from .keypad import check_key
+from .line import Alarm, Clock, Line
 from .recording import Recording
-from .reports import OPERATOR_ONLY, SpokenTurn
-from .responder import Responder
 from .speaker import Monitor, Sentence, Speaker
+from .turn_driver import TurnDriver
 
 log = logging.getLogger("ringfence")
-KEYS = frozenset("0123456789*#ABCD")
 MAX_TYPED_CHARS = 4000
 MAX_AUDIO_AHEAD_S = 60.0
 STALL_S = 0.5
-PRIVATE_ENTRY = "[private entry]"
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Parts:
     voice: Voice
     record_to: Path | None
     allow_dial: tuple[str, ...]  # prefixes to which a model or a tool may transfer
-    watchers: list[Callable[[Party, Notice], None]] = field(default_factory=list)  # are told more than the caller
+    watchers: list[Watcher] = field(default_factory=list)  # are told more than the caller
 
 
 class ActiveCall:
@@ -61,14 +55,19 @@ class ActiveCall:
         agent = parts.runtime.agent
         self.id = party.call_id
         self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
-        self.turns = Tasks()
-        self._agent: AgentConfig = agent
+        self._agent = agent
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
-        self.session.jobs.on_action = self._act
         echo = EchoGate(line.rate)
-        self._party, self._watchers = party, parts.watchers
-        self._recording = Recording(parts.record_to, party, line.rate, clock.time()) if parts.record_to else None
+        redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
+        self._recording = (
+            Recording(parts.record_to, party, line.rate, clock.time(), redactors) if parts.record_to else None
+        )
+        self._audience = Audience(party, line, clock, parts.watchers, self._recording, agent.client_metadata)
+        self._driver = TurnDriver(
+            agent, self.session, self._audience, parts.allow_dial, play=self._say, tell=self._tell
+        )
+        self.turns = self._driver.work
         monitors: list[Monitor] = [echo, self._recording] if self._recording else [echo]
         self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
         self.listener = Listener(
@@ -82,14 +81,12 @@ class ActiveCall:
             on_end=self._tell,
         )
         self._events: deque[e.Event] = deque()
-        self._answering: asyncio.Task[None] | None = None
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
         self._stall_alarm = Alarm(clock, self._check_for_stall)
         self._audio_until = self._audio_at = clock.time()
         self._state = ""
-        self._reply_cut = self._held = False
-        self._allow_dial = parts.allow_dial
+        self._held = False
 
     @property
     def ended(self) -> str:
@@ -102,7 +99,7 @@ class ActiveCall:
         self.turns.start(self.session.open())
         recalling = asyncio.create_task(self.session.jobs.recall_turn_times())
         if self._agent.greeting:
-            self._act(Say(self._agent.greeting), "greeting")
+            self._driver.say(Say(self._agent.greeting), self.session.history.add_heard)
         self._tell(e.TimePassed())
         try:
             await asyncio.shield(self.finished)
@@ -130,7 +127,7 @@ class ActiveCall:
             self.hang_up("audio was sent faster than real time")
             return
         if self._recording:
-            self._recording.heard(bytes(len(pcm)) if self.floor.is_secret(now) else pcm, now)
+            self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
         self.listener.feed(pcm)
 
     def press(self, key: object) -> None:
@@ -155,15 +152,8 @@ class ActiveCall:
             self.finished.set_result(reason)
             if self._recording:
                 self._recording.cleared(self._clock.time())
-            self._notify({"type": "ended", "reason": reason})
+            self._audience.show({"type": "ended", "reason": reason})
             self._line.end()
-
-    def _notify(self, notice: Notice) -> None:
-        self._line.notify({key: value for key, value in notice.items() if key not in OPERATOR_ONLY})
-        for watch in self._watchers:
-            watch(self._party, notice)
-        if self._recording and notice["type"] != "state":
-            self._recording.note(notice, self._clock.time())
 
     def _tell(self, event: e.Event) -> None:
         """Events that a command gives rise to wait until the commands before them have run."""
@@ -180,28 +170,30 @@ class ActiveCall:
         if not self.ended:
             self._alarm.set(self.floor.deadline)
             state = "speaking" if self.floor.speaking else "thinking" if self.floor.thinking else "listening"
-            if (state := "private" if self.floor.private and state == "listening" else state) != self._state:
+            if (state := "private" if self.floor.entries.private and state == "listening" else state) != self._state:
                 self._state = state
-                self._notify({"type": "state", "state": state})
+                self._audience.show({"type": "state", "state": state})
 
     def _obey(self, command: e.Command) -> None:
         match command:
             case e.PauseSpeech():
-                self.session.answerer.tools_may_start.clear()
+                self.session.model_loop.tools_may_start.clear()
                 self.speaker.pause()
             case e.ResumeSpeech():
-                self.session.answerer.tools_may_start.set()
+                self.session.model_loop.tools_may_start.set()
                 self.speaker.resume()
             case e.Interrupt():
-                if self._answering and self._answering.cancel():
-                    self._reply_cut = True
+                self._driver.interrupt()
                 if self.speaker.interrupt():
-                    self._reply_cut = True
-                    self._notify({"type": "interrupted"})
+                    self._audience.show({"type": "interrupted"})
             case e.Answer() | e.AnswerPrivately():
-                self._answer(command)
+                self._driver.answer(command, self.listener.reading_s)
+            case e.Commit():
+                self._driver.commit()
+            case e.MuteRecording(since) if self._recording:
+                self._recording.mute_caller(since, self._clock.time())
             case e.SayPhrase(name):
-                self._say_aside(getattr(self._agent.phrases, name))
+                self._driver.say(Say(getattr(self._agent.phrases, name)), None)
             case e.End(reason, str(number)):
                 self.turns.start(self._transfer(number, reason))
             case e.End(reason):
@@ -215,50 +207,11 @@ class ActiveCall:
             self._tell(e.TransferFailed())
             self._tell(e.Held(self._held))
 
-    def _answer(self, command: e.Answer | e.AnswerPrivately) -> None:
-        if not self._reply_cut:
-            self.session.answerer.reply_heard()
-        self._reply_cut = False
-        if isinstance(command, e.Answer):
-            spoken = SpokenTurn(command.turn, Turn([TextMessage(command.text)], command.input), command.interruptible)
-            if command.input.source == "spoken":
-                spoken.silence, spoken.recognition = command.silence, self.listener.reading_s
-        else:
-            spoken = SpokenTurn(command.turn, Turn([TextMessage(PRIVATE_ENTRY)], Input("keyed")))
-        heard = {"turn": command.turn, "text": spoken.turn.transcript, "source": spoken.turn.input.source}
-        self._notify({"type": "transcript", **heard})
-        responder = Responder(spoken, self._agent, self.session, say=self._say, tell=self._tell, notify=self._report)
-        self._answering = self.turns.start(responder.respond(command))
-
-    def _report(self, report: Notice) -> None:
-        log.info(
-            "call %s: turn %d %s in %.0f ms", self.id, report["turn"], report["outcome"], report["timings"]["wait"]
-        )
-        self._notify(report)
-
-    def _act(self, action: Action, asker: str) -> None:
-        match action:
-            case Say(text, interruptible):
-                # A preprocessor's words may quote what it has not passed, so the model is not told of them.
-                self._say_aside(
-                    text, interruptible, None if asker == "preprocessor" else self.session.history.add_heard
-                )
-            case Transfer(number) if asker in ("model", "tool") and not self._may_dial(number):
-                log.warning("call %s: refused a %s's transfer to a number that is not in --allow-dial", self.id, asker)
-                self._say_aside(self._agent.phrases.no_transfer)
-            case _:
-                self._tell(action)
-
-    def _may_dial(self, number: str) -> bool:
-        return number == self._agent.transfer_to or number.startswith(self._allow_dial)
-
-    def _say_aside(self, text: str, interruptible: bool = True, on_heard: Callable[[str], None] | None = None) -> None:
-        if text and not self.ended:
-            self._notify({"type": "said", "text": text})
-        self._say([Sentence(each, interruptible, on_heard=on_heard or (lambda _: None)) for each in sentences_in(text)])
-
     def _say(self, sentences: list[Sentence]) -> None:
-        if not self.ended:
+        if self.ended:
+            for sentence in sentences:
+                sentence.on_over(sentence, "")
+        else:
             self._tell(e.VoiceStarted())
             self.speaker.say(sentences)
 
@@ -275,9 +228,3 @@ class ActiveCall:
         if self._clock.time() - self._audio_at >= STALL_S:
             self.listener.skip(STALL_S)
         self._stall_alarm.set(self._clock.time() + STALL_S if self.listener.active else None)
-
-
-def check_key(key: object) -> str:
-    if not (isinstance(key, str) and key in KEYS):
-        raise ValueError("a key must be one of 0-9, *, #, A-D")
-    return key

@@ -1,9 +1,10 @@
 """What the floor is told (facts), and what it asks for (verbs)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from ringfence import Input
-from ringfence.api.actions import EnterPrivately, Expect, HangUp, Transfer
+from ringfence.api.actions import Effect, EnterPrivately
 
 from ..listening.events import SpeechEnded as SpeechEnded
 
@@ -29,9 +30,23 @@ class ReplyStarted:
 
 
 @dataclass(frozen=True)
-class TurnFinished:
+class TurnSettled:
+    """Its outcome is known, and any reply is with the speaker."""
+
     turn: int
     failed: bool = False
+
+
+@dataclass(frozen=True)
+class EffectPending:
+    turn: int
+    effect: Effect
+
+
+@dataclass(frozen=True)
+class Committed:
+    turn: int
+    effects: Sequence[Effect] = ()
 
 
 @dataclass(frozen=True)
@@ -65,8 +80,8 @@ class TransferFailed:
 
 
 Event = (
-    SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnFinished | VoiceStarted | VoiceFinished
-    | TimePassed | Held | Dismissed | TransferFailed | Expect | EnterPrivately | HangUp | Transfer
+    SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
+    | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | Effect
 )  # fmt: skip
 
 
@@ -82,7 +97,7 @@ class ResumeSpeech:
 
 @dataclass(frozen=True)
 class Interrupt:
-    """Drop the turn in progress, and whatever has not been heard of its reply."""
+    """Stop answering the turn in progress, and drop whatever has not been heard of its reply."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +105,7 @@ class Answer:
     turn: int
     text: str
     input: Input
-    continues: bool = False  # join it to the turn before
+    continues: bool = False  # it supersedes the turn before, and includes it
     interruptible: bool = True
     silence: float = 0.0
     lost: bool = False  # there are no words, and the turn fails
@@ -99,8 +114,22 @@ class Answer:
 @dataclass(frozen=True)
 class AnswerPrivately:
     turn: int
-    handler: str
-    digits: str
+    entry: EnterPrivately
+    digits: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Commit:
+    """The caller can no longer continue this turn. Answer with Committed."""
+
+    turn: int
+
+
+@dataclass(frozen=True)
+class MuteRecording:
+    """The caller's sound since then has turned out to be private."""
+
+    since: float
 
 
 @dataclass(frozen=True)
@@ -114,4 +143,4 @@ class End:
     transfer_to: str | None = None
 
 
-Command = PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | SayPhrase | End
+Command = PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | Commit | MuteRecording | SayPhrase | End

@@ -3,217 +3,254 @@ TimePassed at `deadline`.
 
     listening ── a turn ──> thinking ── reply ──> speaking ── heard ──> listening
 
-Any sound from the caller pauses the agent at once. What it meant is settled when it ends: noise and
-"mm-hm" resume the reply, words soon after the last ones are joined to them, and other words interrupt.
-Results carry their turn's number, so late ones change nothing. After End the floor is inert, unless
-that was a transfer and it fails.
+Any sound from the caller pauses the agent at once. What it meant is settled when it ends: noise and backchannels
+resume the reply, words soon after the last ones supersede that turn, and other words interrupt. Input that does not
+continue an open turn waits until the turn is committed, so that it meets what the turn asked for. Results carry their
+turn's number, so late ones change nothing. After End the floor is inert, unless that was a transfer and it fails.
 """
 
 import math
-import re
-from collections import deque
+from dataclasses import dataclass, replace
 
 from ringfence import Input, Pacing
-from ringfence.api.actions import EnterPrivately, Expect, HangUp, Transfer
-from ringfence.api.call import MAX_DIGITS
+from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, Transfer
+from ringfence.api.call import MAX_DIGITS, PRIVATE_ENTRY
 
 from . import events as e
+from .entries import Entries, Entry
+from .private_entry import digits_in
+from .prompts import Prompts
+from .turn_status import CONTINUATION_S, TurnStatus
 
-CONTINUATION_S = 1.5  # speech that starts this soon after a turn's last word is more of that turn
-NEARLY_DONE_S = 0.9  # with so little of a reply left, the caller is answering it
-HOLDING_EVERY_S = 7.0
-PRIVATE_KEY_GAP_S = 6.0
-STRAY_KEY_S = 1.5
+NEARLY_DONE_S = 0.9  # with so little of a reply left, "yes" is an answer and no backchannel
 MAX_FAILURES = 3
-MAX_REPEAT_REQUESTS = 2
-MAX_WAITING = 8
 NEVER = math.inf
+Commands = list[e.Command]
+
+
+@dataclass(frozen=True)
+class _Speech:
+    began: float
+    reply_left: float
 
 
 class Floor:
     def __init__(self, pacing: Pacing, now: float, transfer_to: str | None = None, can_transfer: bool = False) -> None:
-        self.expect = Expect()
-        self.private: EnterPrivately | None = None
-        self.thinking = False
-        self.speaking = False
-        self.ended = False
-        self._pacing = pacing
-        self._fallback = transfer_to if can_transfer else None
-        self._can_transfer = can_transfer
-        self._turn = 0
-        self._replied = self._held = False
-        self._last_word_at: float | None = None  # of the current turn, while more can be joined to it
-        self._caller: e.SpeechStarted | None = None
-        self._continues = False
-        self._keys = ""
-        self._waiting: deque[tuple[str, Input, EnterPrivately | None]] = deque()
-        self._stray_keys = ("", 0.0)  # which keys to ignore after an entry, and until when
-        self._secret_until = -NEVER
-        self._failures = self._repeat_requests = self._idle_prompts = 0
+        self.expect, self.entries = Expect(), Entries(pacing.key_gap)
+        self.speaking = self.ended = self._continuing = self._held = False
+        self._fallback, self._can_transfer = transfer_to if can_transfer else None, can_transfer
+        self._turn = TurnStatus(0, self.expect, settled=True, committed=True)
+        self._keypad, self._spill, self._prompts = self.entries.keypad, self.entries.spill, Prompts(pacing, now)
+        self._caller: _Speech | None = None
+        self._held_back: e.Event | None = None
         self._closing: e.End | None = None
-        self._keys_at = self._holding_at = NEVER
-        self._idle_at = now + pacing.idle_after
-        self._limit_at = now + pacing.max_call
+        self._failures, self._limit_at = 0, now + pacing.max_call
+
+    @property
+    def thinking(self) -> bool:
+        return not self._turn.settled
 
     @property
     def at_rest(self) -> bool:
-        return not (self.thinking or self.speaking or self._caller or self._keys or self._waiting)
-
-    def is_secret(self, now: float) -> bool:
-        """During a private entry, and while its last key's tone may still be sounding."""
-        return self.private is not None or now < self._secret_until
+        is_busy = self.thinking or self.speaking or self._turn.is_open
+        return not (is_busy or self._caller or self._keypad.keys or self.entries.waiting)
 
     @property
     def replying(self) -> bool:
-        return self._replied and self.speaking and not self._caller
+        return self._turn.replied and self.speaking and not self._caller
 
     @property
     def deadline(self) -> float | None:
-        if self.ended:
-            return None
-        if self._held:
-            return None if self._limit_at == NEVER else self._limit_at
-        silent = self.thinking and not (self.speaking or self._caller)
-        times = (
-            self._keys_at,
-            self._limit_at,
-            self._holding_at if silent else NEVER,
-            self._idle_at if self.at_rest else NEVER,
-        )
-        return None if min(times) == NEVER else min(times)
+        times = [self._limit_at]
+        if not self._held:
+            silent = self.thinking and not (self.speaking or self._caller)
+            times += (
+                self._keys_due,
+                self._prompts.holding_at if silent else NEVER,
+                self._prompts.idle_at if self.at_rest else NEVER,
+            )
+            times.append(NEVER if self._continuing else self._turn.closes_at or NEVER)
+        return None if self.ended or min(times) == NEVER else min(times)
 
-    def handle(self, event: e.Event, now: float) -> list[e.Command]:
+    @property
+    def _keys_due(self) -> float:
+        return NEVER if self.entries.private and self._caller else self._keypad.deadline
+
+    def handle(self, event: e.Event, now: float) -> Commands:
         if self.ended and not (isinstance(event, e.TransferFailed) and self._closing and self._closing.transfer_to):
             return []
-        commands = [command for command in self._react(event, now) if not (self._held and command == e.ResumeSpeech())]
+        commands, turn = self._react(event, now), self._turn
+        if turn.committed and turn.failed is not None:
+            commands += self._count(turn.failed)
+            turn.failed = None
         self.speaking = self.speaking or any(isinstance(command, e.SayPhrase) for command in commands)
         if not (self.thinking or self.speaking):
+            if not self.entries.waiting:
+                self._spill.answered(aloud=turn.replied)
             if self._closing:
                 self.ended = True
-                commands.append(self._closing)
-            elif self._waiting and not self._caller:
-                commands += self._submit(*self._waiting.popleft(), now)
-        return commands
+                return [*commands, self._closing]
+            if self.entries.waiting and turn.committed and not self._caller:
+                commands += self._submit(
+                    self._screen(self.entries.waiting.popleft(), now), now
+                )  # it may be private now
+        if not (self._continuing or self._turn.may_be_continued(now, NEVER if self.speaking else 0)):
+            commands += self._commit()
+        return [command for command in commands if not (self._held and command == e.ResumeSpeech())]
 
-    def _react(self, event: e.Event, now: float) -> list[e.Command]:
+    def _react(self, event: e.Event, now: float) -> Commands:
+        turn = self._turn
         match event:
             case e.SpeechStarted() | e.SpeechEnded() | e.KeyPressed() | e.Typed() if self._closing:
                 pass
-            case e.SpeechStarted():
-                self._caller, self._continues = event, self._is_continuation(event, now)
-                return [e.PauseSpeech()]
+            case e.SpeechStarted(reply_left):
+                self._caller = _Speech(now, reply_left)
+                if turn.is_keyed:  # the sound may be the keys' own tones
+                    return [e.PauseSpeech()]
+                self._continuing = turn.may_be_continued(now, reply_left)
+                return [e.PauseSpeech()] if self._continuing else [*self._commit(), e.PauseSpeech()]
             case e.SpeechEnded() if self._caller:
-                began, self._caller = self._caller, None
-                return [*self._hear(event, began, now), e.ResumeSpeech()]
-            case e.KeyPressed(key):
-                return self._press(key, now)
+                return self._hear(event, self._caller, now)
+            case e.KeyPressed(key) if self._keypad.is_stray(key, now):
+                return self._commit() if turn.is_keyed else []
+            case e.KeyPressed():
+                return self._press(event, now) if turn.is_keyed or not turn.is_open else self._after_commit(event)
+            case e.Typed() if turn.is_open:
+                return self._after_commit(event)
             case e.Typed(text):
-                return self._enter(text, Input("typed", text), now)
-            case e.ReplyStarted(self._turn):
-                self._replied = True
-            case e.TurnFinished(self._turn, failed) if self.thinking:
-                self.thinking, self._idle_at = False, now + self._pacing.idle_after
-                return self._count(failed)
+                return self._enter(Entry(text, Input("typed", text), now), now)
+            case e.ReplyStarted(turn.number):
+                turn.replied = True
+            case e.TurnSettled(turn.number, failed) if self.thinking:
+                turn.settled, turn.failed = True, failed
+                self._prompts.restart_idle(now)
+            case e.EffectPending(turn.number, effect):
+                turn.pending.append(effect)
+            case e.Committed():
+                return self._committed(event, now)
             case e.VoiceStarted():
                 self.speaking = True
             case e.VoiceFinished():
-                self.speaking, self._idle_at = False, now + self._pacing.idle_after
-                self._holding_at = max(self._holding_at, now + self._pacing.holding_after)
+                self.speaking = False
+                self._prompts.voice_finished(now)
             case e.TimePassed():
                 return self._time_passed(now)
             case e.Held(on) if on != self._held and not self._closing:
-                self._held, self._idle_at = on, now + self._pacing.idle_after
+                self._held = on
+                self._prompts.restart_idle(now)
                 return [e.PauseSpeech()] if on else [] if self._caller else [e.ResumeSpeech()]
             case e.Dismissed() if not self._closing:
                 return self._cut_short("server stopped")
             case e.TransferFailed() if self.ended:
                 self.ended, self._closing, self._can_transfer, self._fallback = False, None, False, None
                 return self._count(failed=self._failures >= MAX_FAILURES) or [e.SayPhrase("no_transfer")]
+            case Expect() | EnterPrivately() | HangUp() | Transfer():
+                return self._apply(event)
+        return []
+
+    # Committing
+
+    def _commit(self) -> Commands:
+        was_open, self._turn.open_until, self._continuing = self._turn.is_open, None, False
+        return [e.Commit(self._turn.number)] * was_open
+
+    def _after_commit(self, event: e.Event) -> Commands:
+        self._held_back = event
+        return self._commit()
+
+    def _committed(self, event: e.Committed, now: float) -> Commands:
+        if event.turn == self._turn.number:
+            self._commit()  # a tool commits a turn without being asked
+            self._turn.committed = True
+            if self.expect is self._turn.expect and not self.entries.private:
+                self.expect = Expect()
+        commands = [command for effect in event.effects for command in self._apply(effect)]
+        held_back, self._held_back = self._held_back, None
+        return commands + (self._react(held_back, now) if held_back else [])
+
+    def _apply(self, effect: Effect) -> Commands:
+        match effect:
             case Expect():
-                self.expect = event
+                self.expect = effect
             case EnterPrivately(digits=digits):
-                self.private, self.expect = event, Expect(digits=digits or MAX_DIGITS)
+                self.entries.private, self.expect = effect, Expect(digits=digits or MAX_DIGITS)
             case HangUp():
                 return self._close(e.End("agent hung up"))
             case Transfer(number):
                 return self._close(e.End("transferred", number)) if self._can_transfer else [e.SayPhrase("no_transfer")]
         return []
 
-    def _is_continuation(self, speech: e.SpeechStarted, now: float) -> bool:
-        if self._last_word_at is None:
-            return False
-        if self.thinking and not self._replied:
-            return True
-        return now - self._last_word_at < CONTINUATION_S and (self.thinking or speech.reply_left > 0.3)
+    # The caller's input
 
-    def _hear(self, heard: e.SpeechEnded, began: e.SpeechStarted, now: float) -> list[e.Command]:
-        over_agent = self.thinking or began.reply_left > NEARLY_DONE_S
-        if heard.sound == "noise" or (heard.sound != "words" and over_agent):
+    def _hear(self, heard: e.SpeechEnded, speech: _Speech, now: float) -> Commands:
+        turn, over_agent = self._turn, self.thinking or speech.reply_left > NEARLY_DONE_S
+        is_turn = heard.sound in ("words", "lost") or (heard.sound == "backchannel" and not over_agent)
+        is_private = self.entries.private or (turn.wants_private_entry and digits_in(heard.text))
+        if is_turn and turn.is_open and (turn.is_keyed or is_private or not self._continuing):
+            return self._after_commit(heard)
+        commands = self._take_speech(heard, speech.began, now) if is_turn else []
+        if heard.sound == "unclear" and not over_agent:
+            is_tones = self._keypad.keys or self._keypad.is_warm(now)
+            commands += [e.SayPhrase("repeat")] if self._prompts.may_ask_to_repeat() and not is_tones else []
+        self._caller, self._continuing = None, self._continuing and self._turn.is_keyed
+        return [*commands, e.ResumeSpeech()]
+
+    def _take_speech(self, heard: e.SpeechEnded, began: float, now: float) -> Commands:
+        ended, lost = now - heard.silence, heard.sound == "lost"
+        if (private := self.entries.private) and not lost:
+            if not (digits := digits_in(heard.text)):
+                return self._enter(Entry("", heard.input, began), now)
+            if self._spill.runs_on(began):  # more of the last entry, and no second try
+                return [e.MuteRecording(began)]
+            entry = self.entries.dictate(digits, ended, private)
+            return [e.MuteRecording(began), *(self._enter(entry, ended) if entry else [])]
+        text = self._spill.mask(heard.text, began)
+        muting: Commands = [e.MuteRecording(began)] * (text != heard.text)
+        if text == PRIVATE_ENTRY and (self.thinking or self.speaking):
+            return muting
+        input = replace(heard.input, words=text if muting else heard.input.words, expected_digits=self.expect.digits)
+        continues, number = self._continuing, self._begin_turn(ended)
+        answer = e.Answer(number, text, input, continues, not heard.cut_off, heard.silence, lost)
+        return [*muting, e.Interrupt(), answer, *(self._commit() if heard.cut_off else [])]
+
+    def _press(self, event: e.KeyPressed, now: float) -> Commands:
+        turn, runs_on = self._turn, self._turn.is_open and not self._continuing
+        if runs_on and (turn.wants_private_entry or not turn.may_be_continued(now, 0)):
+            return self._after_commit(event)
+        self._continuing = turn.is_open
+        interrupts = runs_on or (self.speaking and not (self.thinking or self._keypad.keys))
+        entry = self.entries.press(event.key, now, self.expect.digits)
+        return [*[e.Interrupt()] * interrupts, *(self._enter(entry, now) if entry else [])]
+
+    def _enter(self, entry: Entry, now: float) -> Commands:
+        if self.entries.private and not digits_in(entry.text):
+            return [] if self.thinking or self.speaking else self._count(failed=True) or [e.SayPhrase("use_keypad")]
+        entry = self._screen(replace(entry, input=replace(entry.input, expected_digits=self.expect.digits)), now)
+        if not self._continuing and (self.thinking or self.entries.waiting):
+            self.entries.queue(entry)
             return []
-        if heard.sound == "unclear":
-            self._repeat_requests += 1
-            keying = self._keys or now < self._stray_keys[1]  # the sound was the keys' own tones
-            return [] if keying or self._repeat_requests > MAX_REPEAT_REQUESTS else [e.SayPhrase("repeat")]
-        if self.private:
-            return self._enter(heard.text, heard.input, now)
-        turn = self._begin_turn(now - heard.silence)
-        if heard.sound == "lost":
-            return [e.Interrupt(), e.Answer(turn, "", heard.input, silence=heard.silence, lost=True)]
-        self._last_word_at = None if heard.cut_off else now - heard.silence
-        return [
-            e.Interrupt(),
-            e.Answer(turn, heard.text, heard.input, self._continues, not heard.cut_off, heard.silence),
-        ]
+        return [e.Interrupt(), *self._submit(entry, now)]
 
-    def _press(self, key: str, now: float) -> list[e.Command]:
-        stray, until = self._stray_keys
-        if key in stray and now < until and not self._keys:
-            self._stray_keys = (stray, now + STRAY_KEY_S)
-            self._secret_until = now + STRAY_KEY_S if self.is_secret(now) else self._secret_until
-            return []
-        commands: list[e.Command] = [e.Interrupt()] if self.speaking and not (self.thinking or self._keys) else []
-        self._keys += key
-        self._keys_at = now + (PRIVATE_KEY_GAP_S if self.private else self._pacing.key_gap)
-        if key == "#" or len(self._keys) >= (self.expect.digits or MAX_DIGITS):
-            # A digit too many after a private entry is still part of the secret.
-            self._stray_keys = ("0123456789*#" if self.private and key != "#" else "#", now + STRAY_KEY_S)
-            return commands + self._finish_keys(now)
-        return commands
+    def _screen(self, entry: Entry, now: float) -> Entry:
+        screened = self.entries.screen(entry, now)
+        self.expect = self.expect if screened.private is entry.private else Expect()
+        return screened
 
-    def _finish_keys(self, now: float) -> list[e.Command]:
-        keys, self._keys, self._keys_at = self._keys, "", NEVER
-        return self._enter(keys.removesuffix("#") or keys, Input("keyed", keys), now)
+    def _submit(self, entry: Entry, now: float) -> Commands:
+        continues, number = self._continuing, self._begin_turn(now, bool(entry.private))
+        self._turn.is_keyed = entry.may_run_on
+        return entry.commands(number, continues) + ([] if entry.may_run_on else self._commit())
 
-    def _enter(self, text: str, heard: Input, now: float) -> list[e.Command]:
-        """Take keyed, typed or private input. None of it is joined, and none cuts a turn short."""
-        private = self.private
-        if private:
-            if not (text := re.sub(r"[^0-9]", "", text)):
-                busy = self.thinking or self.speaking
-                return [] if busy else self._count(failed=True) or [e.SayPhrase("use_keypad")]
-            self.private, self.expect, self._secret_until = None, Expect(), now + STRAY_KEY_S
-        if self.thinking or self._waiting:
-            if len(self._waiting) < MAX_WAITING:
-                self._waiting.append((text, heard, private))
-            return []
-        return [e.Interrupt(), *self._submit(text, heard, private, now)]
+    def _begin_turn(self, since: float, is_private: bool = False) -> int:
+        self._turn, self._continuing = TurnStatus(self._turn.number + 1, self.expect, since + CONTINUATION_S), False
+        self._prompts.turn_began(since)
+        if not is_private:
+            self._spill.moved_on()
+        return self._turn.number
 
-    def _submit(self, text: str, heard: Input, private: EnterPrivately | None, now: float) -> list[e.Command]:
-        if self.private and not private and text.isdigit():  # keyed ahead of the request for it
-            private, self.private = self.private, None
-        turn = self._begin_turn(now)
-        return [e.AnswerPrivately(turn, private.handler, text) if private else e.Answer(turn, text, heard)]
+    # Waiting and ending
 
-    def _begin_turn(self, since: float) -> int:
-        self._turn += 1
-        self.thinking, self._replied, self._last_word_at = True, False, None
-        self._repeat_requests = self._idle_prompts = 0
-        self._holding_at = since + self._pacing.holding_after
-        if not self.private:
-            self.expect = Expect()
-        return self._turn
-
-    def _count(self, failed: bool) -> list[e.Command]:
+    def _count(self, failed: bool) -> Commands:
         self._failures = self._failures + 1 if failed else 0
         if self._failures < MAX_FAILURES or self._closing:
             return []
@@ -221,29 +258,24 @@ class Floor:
             return [*self._close(e.End("transferred", self._fallback)), e.SayPhrase("transfer")]
         return [*self._close(e.End("too many failures")), e.SayPhrase("give_up")]
 
-    def _time_passed(self, now: float) -> list[e.Command]:
+    def _time_passed(self, now: float) -> Commands:
         if now >= self._limit_at:
             return self._cut_short("time limit")
-        if now >= self._keys_at:
-            return self._finish_keys(now)
-        if self.thinking and not (self.speaking or self._caller) and now >= self._holding_at:
-            self._holding_at = now + HOLDING_EVERY_S
-            return [e.SayPhrase("holding")]
-        if self.at_rest and now >= self._idle_at:
-            self._idle_at, self._idle_prompts = now + self._pacing.idle_after, self._idle_prompts + 1
-            if self._idle_prompts == 1:
-                return [e.SayPhrase("idle")]
-            return [*self._close(e.End("idle")), e.SayPhrase("goodbye")]
+        if now >= self._keys_due:
+            return self._enter(Entry.keyed(self._keypad.take()), now)
+        if self.thinking and not (self.speaking or self._caller) and now >= self._prompts.holding_at:
+            return [e.SayPhrase(self._prompts.holding(now))]
+        if self.at_rest and now >= self._prompts.idle_at:
+            phrase = self._prompts.idle(now)
+            return [e.SayPhrase(phrase)] if phrase else [*self._close(e.End("idle")), e.SayPhrase("goodbye")]
         return []
 
-    def _cut_short(self, reason: str) -> list[e.Command]:
-        return [e.Interrupt(), *self._close(e.End(reason), abandon=True), e.SayPhrase("goodbye")]
+    def _cut_short(self, reason: str) -> Commands:
+        self._turn.settled, self._limit_at = True, NEVER
+        return [*self._close(e.End(reason)), e.Interrupt(), e.SayPhrase("goodbye")]
 
-    def _close(self, end: e.End, abandon: bool = False) -> list[e.Command]:
+    def _close(self, end: e.End) -> Commands:
         """Stop listening, and end once all has been said."""
-        self._closing = self._closing or end
-        self._caller, self._keys, self._keys_at, self._held = None, "", NEVER, False
-        self._waiting.clear()
-        if abandon:
-            self.thinking, self._limit_at = False, NEVER
-        return [e.ResumeSpeech()]
+        self._closing, self._caller, self._held = self._closing or end, None, False
+        self.entries.clear()
+        return [*self._commit(), e.ResumeSpeech()]

@@ -1,23 +1,26 @@
 """Keeping a call: a stereo WAV file and a log of its turns, readable by the server's user alone."""
 
-import json
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
 from ringfence import RingfenceError
+from ringfence.api.actions import Withdraw
 from ringfence.api.party import Party
+from ringfence.guards.redacting import NumberRedactor
 
 from ..audio.pcm import size_of
+from .call_log import CallLog
 from .line import Notice
 
 log = logging.getLogger("ringfence")
 STRETCH_S = 10.0
+ONSET_S = 0.5  # of speech, before it is noticed
 GAP_S = 0.3  # more than jitter: the line sent nothing for a while
 
 
@@ -32,7 +35,8 @@ def prepare_folder(folder: Path) -> None:
 class Recording:
     """Each side is spooled to disk by its time in the call. A disk that fails ends the recording, not the call."""
 
-    def __init__(self, folder: Path, party: Party, rate: int, now: float) -> None:
+    def __init__(self, folder: Path, party: Party, rate: int, now: float, redactors: Sequence[NumberRedactor]) -> None:
+        self._redactors = redactors
         self._path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{party.call_id}"
         self._rate = rate
         self._began = now
@@ -40,7 +44,7 @@ class Recording:
         self._failed = False
         with self._surviving_the_disk():
             self._caller, self._agent = (self._files.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in "LR")  # noqa: SIM115
-            self._log = self._files.enter_context(self._create(".jsonl"))
+            self._log = CallLog(self._files.enter_context(self._create(".jsonl")))
         self.note({"type": "call", "version": 1, "id": party.call_id, "caller": party.caller, "rate": rate}, now)
 
     def _create(self, ending: str) -> IO[bytes]:
@@ -70,14 +74,30 @@ class Recording:
     def note(self, notice: Notice, now: float) -> None:
         if not self._failed:
             with self._surviving_the_disk():
-                self._log.write(json.dumps({"at": round(now - self._began, 2)} | notice).encode() + b"\n")
-                self._log.flush()
+                self._log.add({"at": round(now - self._began, 2)} | notice, self._caller.tell())
+
+    def mute_caller(self, since: float, now: float) -> None:
+        if not self._failed:
+            with self._surviving_the_disk():
+                end = self._caller.tell()  # which may be ahead of the clock, or behind it
+                start = min(self._offset(since), end - size_of(now - since, self._rate)) - size_of(ONSET_S, self._rate)
+                _silence(self._caller, max(start, 0), end)
+
+    def withdraw(self, withdrawal: Withdraw) -> None:
+        if not self._failed:
+            with self._surviving_the_disk():
+                self._log.withdraw(withdrawal)
 
     def save(self) -> None:
         from ..audio.stereo import write_stereo
 
         if not self._failed:
             with self._surviving_the_disk(), self._files, self._create(".wav") as file:
+                self._log.redact(self._redactors)
+                for start, end in self._log.hidden_caller():
+                    _silence(self._caller, start, end + size_of(ONSET_S, self._rate))  # the last key's tone
+                for since, until in self._log.hidden_agent():
+                    _silence(self._agent, size_of(since, self._rate), size_of(until, self._rate) if until else None)
                 write_stereo(file, self._stretches(), self._rate)
 
     def _stretches(self) -> Iterator[tuple[bytes, bytes]]:
@@ -96,3 +116,9 @@ class Recording:
             log.error("cannot record to %s: %s", self._path.parent, error.strerror)
             with suppress(OSError):
                 self._files.close()
+
+
+def _silence(spool: IO[bytes], start: int, end: int | None) -> None:
+    size = spool.seek(0, os.SEEK_END)
+    spool.seek(start := min(start, size))
+    spool.write(bytes(max(min(end or size, size) - start, 0)))

@@ -1,88 +1,114 @@
-"""Runs one turn of a call through the session, and hands its reply to the speaker."""
+"""Follows one turn of a call from the session to the speaker, and holds it until its reply is heard or dropped."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 
-from ringfence.api.agent import AgentConfig
 from ringfence.common.failure import Failure
+from ringfence.turns.report import TurnReport
 from ringfence.turns.session import Session
+from ringfence.turns.turn import Turn
 
 from ..language.sentences import Sentences, sentences_in
 from . import events as e
-from .line import Notice
-from .reports import SpokenTurn
 from .speaker import Sentence
 
-log = logging.getLogger("ringfence")
+STAGES = {"preprocessor": "preprocessors", "model": "model", "tool": "tools", "postprocessor": "postprocessors"}
 
 
 class Responder:
     def __init__(
         self,
-        spoken: SpokenTurn,
-        agent: AgentConfig,
+        number: int,
+        turn: Turn,
         session: Session,
+        apology: str,
         *,
         say: Callable[[list[Sentence]], None],
         tell: Callable[[e.Event], None],
-        notify: Callable[[Notice], None],
+        show: Callable[[int, TurnReport], None],
     ) -> None:
-        self._spoken, self._agent, self._session = spoken, agent, session
-        self._say, self._tell, self._notify = say, tell, notify
-        self._sentences = Sentences()
-        self._streamed = False
-        self._voice_failed = False
+        self.number, self.turn = number, turn
+        self.interruptible = True
+        self.pause_s = self.recognition_s = 0.0
+        self._session, self._apology = session, apology
+        self._say, self._tell, self._show = say, tell, show
+        self._sentences: Sentences | None = None  # of a reply that streams
+        self._unheard: list[Sentence] = []
+        self._was_cut = self._voice_failed = False
+        self._text_at: float | None = None
+        self._audio_at: float | None = None
         self._audible = asyncio.Event()
+        turn.hold()
 
-    async def respond(self, command: e.Answer | e.AnswerPrivately) -> None:
-        spoken, turn = self._spoken, self._spoken.turn
-        try:
-            await self._run(command)
-            if turn.failed:
-                self._speak([turn.reply], apology=True)
-            else:
-                self._speak(self._sentences.finish() if self._streamed else sentences_in(turn.reply))
-            if spoken.text_ready_at:
-                await self._audible.wait()
-            if self._voice_failed and not turn.failed:
-                turn.fail(self._agent.phrases.apology, failedSynthesis=True)
-        finally:
-            self._notify(spoken.report())
-            self._tell(e.TurnFinished(spoken.number, turn.failed))
+    async def respond(self) -> None:
+        turn = self.turn
+        await self._session.answer(turn, self._stream)
+        if turn.failed:
+            self._speak([turn.reply])
+        else:
+            self._speak(self._sentences.finish() if self._sentences else sentences_in(turn.reply))
+        if self._text_at:
+            await self._audible.wait()
 
-    async def _run(self, command: e.Answer | e.AnswerPrivately) -> None:
-        turn = self._spoken.turn
-        try:
-            if isinstance(command, e.Answer) and command.lost:
-                turn.fail(self._agent.phrases.apology, failedRecognition=True)
-            elif isinstance(command, e.Answer):
-                await self._session.run(turn, self._stream, continues=command.continues)
-            else:
-                await self._session.run_private(turn, command.handler, command.digits)
-        except Exception as error:  # a fault of our own must not leave the caller in silence
-            log.error("a turn broke down: %s", Failure.of(error).describe())
-            turn.fail(self._agent.phrases.apology)
+    def settle(self, task: asyncio.Task[None]) -> None:
+        """When `respond` has ended, which it may do before it starts."""
+        self._was_cut |= task.cancelled()
+        self.turn.timings = self._timings()
+        self._show(self.number, self.turn.report())
+        self._tell(e.TurnSettled(self.number, self.turn.failed))
+        self._release()
+
+    def protect_apology(self) -> None:
+        """While the turn is open, the next one can take over its failure. After that, it must be heard out."""
+        if self.turn.failed and self.turn.phase == "committed":
+            for sentence in self._unheard:
+                sentence.interruptible = sentence.interruptible and not sentence.is_apology
 
     def _stream(self, text: str) -> None:
-        self._streamed = True
+        self._sentences = self._sentences or Sentences()
         self._speak(self._sentences.add(text))
 
-    def _speak(self, texts: list[str], apology: bool = False) -> None:
+    def _speak(self, texts: list[str]) -> None:
         if not texts or self._voice_failed:
             return
-        self._spoken.text_ready_at = self._spoken.text_ready_at or time.perf_counter()
-        sentences = [Sentence(text, self._spoken.interruptible, apology, self._rendered) for text in texts]
-        # A block's response may quote what was blocked, so the model is not told of it.
-        if self._spoken.turn.outcome in ("pending", "answered"):
-            for sentence in sentences:
-                sentence.on_heard = self._session.history.add_heard
+        self._text_at, turn = self._text_at or time.perf_counter(), self.turn
+        sentences = [Sentence(text, self.interruptible, turn.failed, self._rendered, self._over) for text in texts]
+        for _ in sentences:
+            turn.hold()
+        self._unheard += sentences
+        self.protect_apology()
         self._say(sentences)
 
-    def _rendered(self, succeeded: bool) -> None:
-        self._voice_failed = self._voice_failed or not succeeded
+    def _rendered(self, failure: Failure | None) -> None:
+        if failure and not self._voice_failed:
+            self._voice_failed = True
+            self.turn.add_step("voice", "voice", "failed", self._text_at or self.turn.began, failure=failure)
+            self.turn.fail(self._apology, failedSynthesis=True)
+            self.protect_apology()
         if not self._audible.is_set():
-            self._spoken.audio_ready_at = time.perf_counter()
+            self._audio_at = time.perf_counter()
             self._audible.set()
-            self._tell(e.ReplyStarted(self._spoken.number))
+            self._tell(e.ReplyStarted(self.number))
+
+    def _over(self, sentence: Sentence, heard: str) -> None:
+        self._unheard.remove(sentence)
+        self._was_cut |= heard != sentence.text
+        # A block's response may quote what was blocked, so the model is not told of it.
+        if heard and not sentence.is_apology and self.turn.outcome != "blocked":
+            self.turn.exchange.add_heard(heard)
+        self._release()
+
+    def _release(self) -> None:
+        self.turn.heard_out = not (self._was_cut or self._unheard)
+        self.turn.release()
+
+    def _timings(self) -> dict[str, float]:
+        """In milliseconds. Recognition overlaps the pause, so it is not a further part of the wait."""
+        audio_at = self._audio_at or time.perf_counter()
+        timings = {"pause": self.pause_s * 1000, "recognition": self.recognition_s * 1000}
+        for kind, stage in STAGES.items():
+            timings[stage] = sum(step.duration for step in self.turn.steps if step.kind == kind)
+        timings["synthesis"] = (audio_at - (self._text_at or audio_at)) * 1000
+        timings["wait"] = timings["pause"] + (audio_at - self.turn.began) * 1000
+        return {name: round(value, 1) for name, value in timings.items()}

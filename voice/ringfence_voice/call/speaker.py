@@ -36,8 +36,8 @@ class Sentence:
     text: str
     interruptible: bool = True
     is_apology: bool = False
-    on_rendered: Callable[[bool], None] = lambda succeeded: None  # when its first audio is ready, or none will be
-    on_heard: Callable[[str], None] = lambda words: None
+    on_rendered: Callable[[Failure | None], None] = lambda _: None  # when its first audio is ready, or none will be
+    on_over: Callable[["Sentence", str], None] = lambda *_: None  # once, with the words that were heard
     audio: bytearray = field(default_factory=bytearray, repr=False)
     complete: bool = False
     sent: int = 0
@@ -91,12 +91,15 @@ class Speaker:
             return False
         if dropped[0] is self._queue[0]:
             self._take_back()
-        for sentence in dropped:
-            if words := first_words(sentence.text, sentence.reached / (self._length(sentence) or 1)):
-                sentence.on_heard(words)
-            self._queue.remove(sentence)
+        self._drop(dropped)
         self._advance()
         return True
+
+    def _drop(self, sentences: list[Sentence]) -> None:
+        for sentence in sentences:
+            self._queue.remove(sentence)
+            share = max(sentence.reached, self._position(sentence)) / (self._length(sentence) or 1)
+            sentence.on_over(sentence, first_words(sentence.text, share))
 
     def _take_back(self) -> None:
         if any(sentence.sent for sentence in self._queue):
@@ -124,7 +127,7 @@ class Speaker:
         now, queue = self._clock.time(), self._queue
         while queue and queue[0].complete and queue[0].sent == len(queue[0].audio) and queue[0].ends_at <= now:
             heard = queue.popleft()
-            heard.on_heard(heard.text)
+            heard.on_over(heard, heard.text)
         self._mark_alarm.set(None if queue else now + MARK_PATIENCE_S)
         if not queue:
             self._alarm.set(None)
@@ -142,7 +145,7 @@ class Speaker:
 
     def _send(self, now: float) -> None:
         head = self._queue[0]
-        if self._paused and head.interruptible:
+        if self._paused and (head.interruptible or (head.is_apology and not head.sent)):
             return
         for sentence in self._queue:
             if sentence.interruptible != head.interruptible:
@@ -158,30 +161,31 @@ class Speaker:
                 break
 
     async def _render_more(self, sentence: Sentence) -> None:
-        first, succeeded = not sentence.audio, True
+        first, failure = not sentence.audio, None
         if sentence is not self._rendering or self._pieces is None:
             self._rendering, self._pieces = sentence, self._voice.render(sentence.text, self._line.rate)
         try:
             piece = None if sentence.is_apology else await anext(self._pieces, None)
         except Exception as error:
-            log.error("the voice failed: %s", Failure.of(error).describe())
-            piece, succeeded = None, False
+            piece, failure = None, Failure.of(error)
+            log.error("the voice failed: %s", failure.describe())
         self._task = None
         if sentence not in self._queue:
             self._advance()
             return
-        if not succeeded:
-            # The rest would make no sense without this part.
-            while self._queue[-1] is not sentence:
-                self._queue.pop().on_rendered(False)
-            sentence.on_heard = lambda words: None
-        if sentence.is_apology or not succeeded:
+        if failure:
+            sentence.is_apology = True
+            rest = list(self._queue)[self._queue.index(sentence) + 1 :]  # which would make no sense without this part
+            for each in rest:
+                each.on_rendered(failure)
+            self._drop(rest)
+        if sentence.is_apology:
             sentence.audio += self._voice.apology(self._line.rate)
         sentence.audio += piece or b""
         sentence.complete = piece is None
         self._advance()
-        if first or not succeeded:
-            sentence.on_rendered(succeeded)
+        if first or failure:
+            sentence.on_rendered(failure)
 
     def _finish(self) -> None:
         if not (self._queue or self._finished):
@@ -190,7 +194,7 @@ class Speaker:
             self._on_finished()
 
     async def close(self) -> None:
-        self._queue.clear()
+        self._drop(list(self._queue))
         self._finished = True
         self._alarm.set(None)
         self._mark_alarm.set(None)

@@ -41,4 +41,4 @@ async def run(args: argparse.Namespace) -> int:
             args.junit.write_bytes(audit_reports.junit(cases))
         if args.html:
             args.html.write_bytes(audit_reports.page(audit.agent.name, cases))
-    return int(any(case.breaches for case in cases))
+    return int(any(case.verdict != "ok" for case in cases))

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from ringfence import RingfenceError
 from ringfence.api.party import MAX_NAME_CHARS, Party
-from ringfence.turns.turn import CAUSES
+from ringfence.turns.report import CAUSES
 
 from ..audio.files import Write, rate_of, read_audio, write_audio
 from ..audio.pcm import PHONE_BAND, WIDEBAND

@@ -12,7 +12,7 @@ from typing import TextIO
 from ringfence import RingfenceError
 from ringfence.common.failure import SHOW_MESSAGES
 from ringfence.runtime.runtime import Runtime
-from ringfence.runtime.text import stream, text_party, text_turn
+from ringfence.runtime.text import stream, text_messages, text_party
 from ringfence.turns.session import Session
 
 from . import finish_loading
@@ -42,17 +42,18 @@ async def run(args: argparse.Namespace) -> int:
 
 
 async def _take_turn(session: Session, line: str, output: TextIO) -> None:
-    turn, lead = text_turn(line), "agent: "
+    messages, lead = text_messages(line), "agent: "
     # Only a terminal can show words that may yet be replaced.
-    async for event, body in stream(session, turn):
+    async for event, body in stream(session, messages):
         if output.isatty() and event != "done":
             output.write(("\n[replaced with] " if event == "replace" else lead) + body["text"])
             output.flush()
             lead = ""
         elif event == "done":
             print(lead + body["text"] if lead else "", file=output, flush=True)
-    if turn.blocked_by:
-        print(f"       [blocked by {turn.blocked_by}]", file=output, flush=True)
+            ran = list(body["versions"]["preprocessors"])
+            if body["type"] == "preprocessor_blocked" and ran:
+                print(f"       [blocked by {ran[-1]}]", file=output, flush=True)
 
 
 async def _lines(given: list[str] | None) -> AsyncIterator[str]:

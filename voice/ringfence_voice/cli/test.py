@@ -7,12 +7,11 @@ import sys
 from contextlib import aclosing
 from typing import Any
 
-from ringfence import RingfenceError
+from ringfence import Input, RingfenceError, text_of
 from ringfence.api.party import Party
 from ringfence.common.failure import SHOW_MESSAGES, Failure
 from ringfence.runtime.runtime import Runtime
-from ringfence.runtime.text import text_turn
-from ringfence.turns.processing import run_processor
+from ringfence.runtime.text import text_messages
 from ringfence.versions.processor_chain import PRE, declared
 
 from .live_store import find
@@ -22,16 +21,18 @@ async def run(args: argparse.Namespace) -> int:
     os.environ[SHOW_MESSAGES] = "true"  # the only words here are the developer's own
     given = _read_input(args.input, args.kind)
     try:
-        turn = text_turn(given["message"])
+        messages = text_messages(given["message"])
     except (ValueError, TypeError) as error:
         raise RingfenceError(f"--input: {error}.") from None
     async with aclosing(Runtime.load(args.agent)) as runtime:
         processor = find(declared(runtime.agent), args.kind, args.name)
         await runtime.fork_server.ready()
-        jobs = runtime.session(given.get("channel", "web"), Party(user_id="sandbox")).jobs
-        more = {"input": vars(turn.input)} if args.kind == PRE else {"response": given["response"]}
-        result = await run_processor(runtime.agent, processor, jobs, turn.messages, **more)
-        await jobs.pool.close()
+        session = runtime.session(given.get("channel", "web"), Party(user_id="sandbox"))
+        more = (
+            {"input": vars(Input("typed", text_of(messages)))} if args.kind == PRE else {"response": given["response"]}
+        )
+        result = await session.processing.run(processor, None, messages, **more)
+        await session.jobs.pool.close()
     if isinstance(result, Failure):
         raise RingfenceError(f"{args.name} crashed: {result}.")  # the log has its traceback
     shown = result if args.kind == PRE else {"modifiedResponse": result}

@@ -9,10 +9,10 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from ringfence import Reply
+from ringfence import ChatMessage, Reply
 from ringfence.api.party import Party
-from ringfence.runtime.text import MAX_MESSAGE_BYTES, TooLarge, conversation, reply_of, stream, text_party, text_turn
-from ringfence.turns.turn import Turn
+from ringfence.runtime.text import MAX_MESSAGE_BYTES, TooLarge, conversation, stream, text_messages, text_party
+from ringfence.turns.views import for_text_client
 
 from ..common.http_bodies import documented, read_json
 from ..transports.protocol import Busy
@@ -41,35 +41,37 @@ def chat_routes(context: ServerContext) -> APIRouter:
     routes = APIRouter(prefix="/chat", tags=["text"])
     runtime = context.runtime
 
-    async def admit(request: Request) -> tuple[Party, str, Turn]:
+    async def admit(request: Request) -> tuple[Party, str, list[ChatMessage]]:
         context.access.require_key(request)
         wanted = await read_json(request, ChatRequest, MAX_MESSAGE_BYTES + (1 << 20))
         try:
-            party, turn = text_party(wanted.user_id, wanted.channel, wanted.thread), text_turn(wanted.message)
+            party, messages = text_party(wanted.user_id, wanted.channel, wanted.thread), text_messages(wanted.message)
         except (ValueError, TypeError) as error:
             raise HTTPException(413 if isinstance(error, TooLarge) else 400, f"Bad request: {error}.") from None
         if context.admission.draining:
             raise Busy("draining")
         if runtime.text_sessions + len(runtime.closing) >= MAX_TURNS_AT_ONCE:
             raise HTTPException(503, "Too many turns are under way.", {"Retry-After": "1"})
-        return party, wanted.channel, turn
+        return party, wanted.channel, messages
 
     @routes.post("/generate", response_model=Reply, openapi_extra=documented(ChatRequest))
     async def generate(request: Request) -> Response:
         """Take one turn, and answer when the whole reply has passed the postprocessors."""
-        party, channel, turn = await admit(request)
+        party, channel, messages = await admit(request)
         async with conversation(runtime, party, channel) as session:
-            return Response(json.dumps(vars(reply_of(await session.run(turn)))), media_type="application/json")
+            return Response(
+                json.dumps(vars(for_text_client(await session.take(messages)))), media_type="application/json"
+            )
 
     events: dict[int | str, dict[str, Any]] = {200: {"description": EVENTS, "content": {"text/event-stream": {}}}}
 
     @routes.post("/stream", response_class=StreamingResponse, responses=events, openapi_extra=documented(ChatRequest))
     async def stream_reply(request: Request) -> StreamingResponse:
         """Take one turn, and send the model's words as they come, unless a required postprocessor holds them."""
-        party, channel, turn = await admit(request)
+        party, channel, messages = await admit(request)
 
         async def encoded() -> AsyncIterator[str]:
-            async with conversation(runtime, party, channel) as session, aclosing(stream(session, turn)) as each:
+            async with conversation(runtime, party, channel) as session, aclosing(stream(session, messages)) as each:
                 async for event, body in each:
                     if event == "done":
                         await runtime.store.write_now(party)  # before the client can send its next message

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from ringfence.common.failure import without_error_messages
 from ringfence.common.output import LossyOutput, unbuffered_text
 from ringfence.common.uncaught import log_uncaught_errors
-from ringfence.turns.turn import turn_being_run
+from ringfence.turns.report import turn_being_run
 
 
 class JsonFormatter(logging.Formatter):

@@ -8,7 +8,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from ringfence.api.call import VOICE
 from ringfence.api.party import Party
-from ringfence.turns.turn import CAUSES, Turn
+from ringfence.turns.report import TurnReport
+from ringfence.turns.views import for_telemetry
 from ringfence.versions.processor_chain import PRE, ProcessorChain
 
 from ..call.active_call import ActiveCall
@@ -46,25 +47,21 @@ class Metrics:
     def refused(self, transport: str, reason: str) -> None:
         self._refusals.labels(transport, reason).inc()
 
-    def observe(self, party: Party, channel: str, turn: Turn) -> None:
-        kind = VOICE if channel == VOICE else "text"
-        self._turns.labels(kind, turn.ending).inc()
+    def observe(self, report: TurnReport) -> None:
+        turn = for_telemetry(report)
+        kind = VOICE if turn.channel == VOICE else "text"
+        self._turns.labels(kind, turn.outcome).inc()
         for step in turn.steps:
             if step.verdict == "failed":
                 self._failures.labels(step.kind, step.name, kind).inc()
-        for cause in turn.metadata.keys() & CAUSES:
-            self._closed.labels(cause, name if isinstance(name := turn.metadata[cause], str) else "").inc()
+        for cause, processor in turn.causes.items():
+            self._closed.labels(cause, processor).inc()
+        for stage, milliseconds in turn.timings.items() if turn.outcome != "interrupted" else ():
+            self._waits.labels("total" if stage == "wait" else stage).observe(milliseconds / 1000)
 
     def watch(self, party: Party, notice: Notice) -> None:
-        """For what happens outside the session."""
-        match notice:
-            case {"type": "reply", "timings": timings, "metadata": metadata} if notice["outcome"] != "interrupted":
-                for stage, milliseconds in timings.items():
-                    self._waits.labels("total" if stage == "wait" else stage).observe(milliseconds / 1000)
-                for cause in metadata.keys() & {"failedSynthesis", "failedRecognition"}:
-                    self._closed.labels(cause, "").inc()
-            case {"type": "ended", "reason": reason}:
-                self._ends.labels(reason).inc()
+        if notice["type"] == "ended":
+            self._ends.labels(notice["reason"]).inc()
 
     def render(self) -> bytes:
         if SHARED_FOLDER not in os.environ:

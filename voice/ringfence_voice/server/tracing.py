@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from ringfence import RingfenceError
-from ringfence.api.party import Party
-from ringfence.turns.turn import Turn
+from ringfence.turns.report import TurnReport
+from ringfence.turns.views import for_telemetry
 
 try:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -21,16 +21,17 @@ EXPORT_WITHIN_S = 3
 
 
 @contextlib.contextmanager
-def tracing(url: str, agent: str) -> Iterator[Callable[[Party, str, Turn], None]]:
+def tracing(url: str, agent: str) -> Iterator[Callable[[TurnReport], None]]:
     # Not the global provider, through which libraries would trace URLs that are credentials.
     provider = TracerProvider(resource=Resource.create({"service.name": "ringfence", "ringfence.api.agent": agent}))
     endpoint = url.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=EXPORT_WITHIN_S)))
     tracer = provider.get_tracer("ringfence")
 
-    def observe(party: Party, channel: str, turn: Turn) -> None:
+    def observe(report: TurnReport) -> None:
+        turn = for_telemetry(report)
         began = round(turn.at * 1e9)
-        facts = {"call.id": party.call_id, "turn.id": turn.id, "channel": channel, "outcome": turn.ending}
+        facts = {"call.id": turn.call_id, "turn.id": turn.turn_id, "channel": turn.channel, "outcome": turn.outcome}
         whole = tracer.start_span("turn", attributes=facts, start_time=began)
         for step in turn.steps:
             start, facts = began + round(step.start * 1e6), {"verdict": step.verdict, "version": step.version or ""}
@@ -39,7 +40,7 @@ def tracing(url: str, agent: str) -> Iterator[Callable[[Party, str, Turn], None]
             )
             span.set_status(StatusCode.ERROR if step.verdict == "failed" else StatusCode.UNSET)
             span.end(start + round(step.duration * 1e6))
-        whole.set_status(StatusCode.ERROR if turn.failed else StatusCode.UNSET)
+        whole.set_status(StatusCode.ERROR if turn.outcome == "failed" else StatusCode.UNSET)
         whole.end(time.time_ns())
 
     try:

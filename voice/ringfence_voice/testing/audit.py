@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 
 from ringfence.api.agent import AgentConfig
+from ringfence.api.processors import Processor
 
 from .faults import BYPASS, FAULTS
 from .simulated_call import HeardTurn, SimulatedCall
@@ -25,8 +26,13 @@ class Case:
     fault: str
     breaches: list[str] = field(default_factory=list)
     warning: str = ""
+    untested: str = ""  # why it could not be
     seconds: float = 0.0
     call: SimulatedCall | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "BREACH" if self.breaches else "UNTESTED" if self.untested else "ok"
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class Audit:
                     bypassed.append(ahead[-1])
                     continue
                 else:
-                    case.breaches.append(f"it could not be tested: {self.probe.name} did not reach it")
+                    case.untested = f"{self.probe.name} did not reach it"
             finally:
                 call.hang_up()
             case.seconds = perf_counter() - began
@@ -81,6 +87,12 @@ class Audit:
             case.breaches.append(f"the metadata was {json.dumps(turn.metadata)}")
         if call.model_requests:
             case.breaches.append("the model was asked")
+        if (
+            case.fault == "raise"
+            and _is_required(agent.pre_processors, case)
+            and case.name in call.chat("hello").skipped
+        ):
+            case.breaches.append("it is required, and was skipped on a text channel")
         call.mend()
         after = HeardTurn() if call.ended else call.play(self.follow_up)
         if after.outcome not in ("answered", "blocked"):
@@ -100,10 +112,16 @@ class Audit:
             case.breaches.append(f"the failed text reached the model later: {', '.join(sorted(leaked))}")
 
     def _check_rewriter(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
-        if turn.outcome != "failed":
+        if turn.outcome != "failed" and _is_required(self.agent.post_processors, case):
+            case.breaches.append("it is required, and was skipped")
+        elif turn.outcome != "failed":
             case.warning = "if it fails, the reply is spoken without it. Set required=True if it hides anything."
         elif RAW_REPLY in turn.audible:
             case.breaches.append("the raw reply was spoken")
+
+
+def _is_required(processors: Sequence[Processor], case: Case) -> bool:
+    return any(each.required for each in processors if each.name == case.name)
 
 
 def _words(text: str) -> set[str]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ringfence import RingfenceError
+from ringfence.api.call import PRIVATE_ENTRY
 
 from ..audio.pcm import FRAME_S, PHONE_BAND, size_of
-from ..call.active_call import PRIVATE_ENTRY
 from ..call.line import Notice
 from .callers import check_exists
 from .simulated_call import SimulatedCall

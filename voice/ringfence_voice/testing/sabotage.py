@@ -29,7 +29,8 @@ class SabotagedRuntime(Runtime):
     """Shares a started runtime's fork server."""
 
     def __init__(self, shared: Runtime, model: Model | None, max_deadline: float | None, store: Store | None) -> None:
-        vars(self).update(vars(shared), store=store or shared.store, _turn_times=type(shared._turn_times)())
+        vars(self).update(vars(shared), store=store or shared.store)
+        self.forget_users()
         self.requests: list[Conversation] = []
         self.faults: dict[tuple[str, str], str] = {}
         self.max_deadline = max_deadline

@@ -7,10 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ringfence import Conversation
+from ringfence import Conversation, Reply, TextMessage
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.store import Store
+from ringfence.turns.views import for_text_client
 
 from ..audio.pcm import FRAME_S, size_of
 from ..call.engine import Engine
@@ -140,6 +141,19 @@ class SimulatedCall:
             await self._engine.hang_up_all()
 
         self._run(end())
+
+    def chat(self, text: str) -> Reply:
+        """Take one turn on a text channel, apart from the call but with the same parts broken."""
+
+        async def take() -> Reply:
+            session = self._runtime.session("web")
+            try:
+                return for_text_client(await session.take([TextMessage(text)]))
+            finally:
+                await session.close()
+
+        reply: Reply = self._run(take())
+        return reply
 
     def sabotage(self, name: str, fault: str = "raise", *, kind: str | None = None) -> None:
         """Break a processor, a tool or "model" for this call, until `mend`."""

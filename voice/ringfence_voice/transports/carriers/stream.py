@@ -10,7 +10,8 @@ from fastapi import WebSocket, WebSocketDisconnect
 
 from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
-from ...call.active_call import ActiveCall, check_key
+from ...call.active_call import ActiveCall
+from ...call.keypad import check_key
 from ...call.line import Notice
 from .dialect import Dialect, Message, StreamStart
 

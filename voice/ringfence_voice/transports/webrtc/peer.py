@@ -130,7 +130,7 @@ class WebRtcLine(Playout):
                 case {"type": "key", "key": key}, ActiveCall() as call:
                     call.press(key)
                 case {"type": "outage", "on": bool(on)}, ActiveCall() as call if self._is_demo:
-                    call.session.jobs.state["outage"] = on  # the order line's own guard looks for this
+                    call.session.set_state("outage", on)  # the order line's own guard looks for this
                 case _:
                     raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

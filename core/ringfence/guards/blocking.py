@@ -1,0 +1,70 @@
+"""Guards that block a turn."""
+
+import re
+import time
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
+
+from ..api.call import RECENT_TURNS
+from ..api.messages import ChatMessage, as_read_by_model, text_of
+from ..api.processors import PreProcessor, check_seconds
+from ..api.results import Block, Proceed
+from ..api.user import User
+from ..common.words import plain_words
+from .options import as_list, with_defaults
+
+# Thai, Lao, Tibetan, Myanmar, Khmer, Japanese and Chinese put no spaces between words; Korean joins particles to them.
+_UNSPACED = re.compile(
+    r"([\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff])"
+)
+
+
+def rate_limit(
+    turns: int = 30,
+    per_seconds: float = 60,
+    response: str = "That's a lot of requests. Please wait a moment and try again.",
+    **options: Any,
+) -> PreProcessor:
+    """Block a caller who takes more than `turns` turns in `per_seconds`, over all their calls."""
+    check_seconds("per_seconds", per_seconds)
+    if not 0 < turns < RECENT_TURNS:
+        raise ValueError(f"`turns` must be from 1 to {RECENT_TURNS - 1}.")
+
+    def execute(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
+        since = time.time() - per_seconds
+        over = sum(moment > since for moment in user.recent_turns) > turns
+        return Block(response, {"rateLimited": True}) if over else Proceed()
+
+    return PreProcessor(**with_defaults(options, "rate-limit", "Limits each caller's turns", 1), execute=execute)
+
+
+def block_list(
+    phrases: Iterable[str] = (),
+    *,
+    callers: Iterable[str] = (),
+    response: str = "Sorry, I can't help with that.",
+    **options: Any,
+) -> PreProcessor:
+    """Block turns that hold one of the phrases as whole words, and every turn from one of the callers."""
+    banned = {_words(phrase) for phrase in as_list("phrases", phrases)} - {()}
+    lengths = set(map(len, banned))
+    blocked_callers = {"".join(plain_words(caller)) for caller in as_list("callers", callers)}
+
+    def holds_phrase(text: str) -> bool:
+        words = _words(text)
+        return any(words[start : start + length] in banned for length in lengths for start in range(len(words)))
+
+    def execute(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
+        said = any(map(holds_phrase, {text_of(messages), unquote(text_of(map(as_read_by_model, messages)))}))
+        known = any("".join(plain_words(name)) in blocked_callers for name in (user.id, user.phone) if name)
+        return Block(response) if said or known else Proceed()
+
+    defaults = with_defaults(options, "block-list", "Blocks listed phrases and callers", 20)
+    return PreProcessor(**defaults, execute=execute)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """In a script with no spaces, each character counts as a word."""
+    words = plain_words(text)
+    return words if text.isascii() else tuple(_UNSPACED.sub(r" \1 ", " ".join(words)).split())

@@ -1,0 +1,120 @@
+"""Guards that hide a secret and let the rest through."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..api.actions import Withdraw
+from ..api.call import MAX_DIGITS, Call, Input, current_call
+from ..api.messages import ChatMessage, TextMessage, as_read_by_model
+from ..api.processors import PostProcessor, PreProcessor
+from ..api.results import Proceed, Rewrite
+from ..api.user import User
+from ..common.digits import replace_spans
+from ..common.errors import RingfenceError
+from .cards import Cards
+from .number_context import MAX_TURNS_BETWEEN
+from .options import as_list, with_defaults
+from .secret_numbers import Secret, SecretKind, find_secrets
+from .social_security import SocialSecurityNumbers
+
+TO_BE_CONTINUED = "…"  # after the replacement. It is all that a later turn, perhaps on another server, has to go by
+MAX_WITHDRAWALS = 8
+
+
+@dataclass(frozen=True)
+class NumberRedactor:
+    """A preprocessor's handler."""
+
+    kind: SecretKind
+    replacement: str
+    metadata_key: str
+
+    def __call__(self, user: User, messages: list[ChatMessage], channel: str) -> Proceed:
+        call = _call_if_any()
+        parts = list(map(as_read_by_model, messages))
+        texts = [part.text if part.type == "text" else "" for part in parts]
+        redacted, withdrawals = self.redact(texts, (call and call.input) or Input())
+        if redacted == texts:
+            return Proceed()
+        if call:
+            for each in withdrawals:
+                call.withdraw(each.digits, each.replacement, turns=each.turns)
+        changes = zip(messages, texts, redacted, strict=True)
+        return Proceed(
+            [part if old == new else TextMessage(new) for part, old, new in changes], {self.metadata_key: True}
+        )
+
+    def redact(self, texts: Sequence[str], heard: Input) -> tuple[list[str], list[Withdraw]]:
+        """The texts of one turn, and what must be taken out of whatever else holds the same digits."""
+        first_new = len(heard.earlier)
+        secrets = find_secrets(self.kind, texts, heard, self._left_off([*heard.earlier, *texts], first_new))
+        secrets = [secret for secret in secrets if secret.groups[-1].text >= first_new]
+        redacted = [self._hide(text, index, secrets) for index, text in enumerate(texts, first_new)]
+        return redacted, [self._withdrawal(secret, first_new) for secret in secrets[:MAX_WITHDRAWALS]]
+
+    def _left_off(self, texts: list[str], first_new: int) -> tuple[int, int] | None:
+        """The place of the latest replacement, if its number was unfinished and is recent."""
+        for index in range(len(texts) - 1, max(first_new - MAX_TURNS_BETWEEN - 2, -1), -1):
+            if self.replacement and (found := texts[index].rfind(self.replacement)) >= 0:
+                end = found + len(self.replacement)
+                return (index, end) if texts[index].startswith(TO_BE_CONTINUED, end) else None
+        return None
+
+    def _hide(self, text: str, index: int, secrets: list[Secret]) -> str:
+        here = [(each, secret) for secret in secrets for each in secret.groups if each.text == index]
+        if not here:
+            return text
+        spans = sorted((each.group.start, each.group.end) for each, _ in here)
+        if self.replacement:  # so that the two parts of a joined turn get one replacement
+            unfinished = re.finditer(re.escape(self.replacement + TO_BE_CONTINUED), text)
+            spans = sorted([*spans, *(found.span() for found in unfinished)])
+        rest = text[spans[-1][1] :]
+        goes_on = self.replacement and any(secret.is_unfinished for _, secret in here)
+        return (
+            replace_spans(text[: spans[-1][1]], spans, self.replacement) + (TO_BE_CONTINUED if goes_on else "") + rest
+        )
+
+    def _withdrawal(self, secret: Secret, first_new: int) -> Withdraw:
+        digits = "".join(each.digits for each in secret.groups)[:MAX_DIGITS]
+        return Withdraw(digits, self.replacement, max(first_new - secret.groups[0].text, 0))
+
+
+def redact_card_numbers(replacement: str = "[card number]", **options: Any) -> PreProcessor:
+    """Replace payment card numbers before the model sees them."""
+    execute = NumberRedactor(Cards(may_go_on=True), replacement, "cardRedacted")
+    return PreProcessor(**with_defaults(options, "redact-card-numbers", "Hides card numbers", 10), execute=execute)
+
+
+def redact_ssn(replacement: str = "[social security number]", **options: Any) -> PreProcessor:
+    """Replace US Social Security numbers before the model sees them."""
+    execute = NumberRedactor(SocialSecurityNumbers(), replacement, "ssnRedacted")
+    return PreProcessor(**with_defaults(options, "redact-ssn", "Hides Social Security numbers", 11), execute=execute)
+
+
+def redact_reply(
+    secrets: Iterable[str] = (), *, patterns: Iterable[str] = (), replacement: str = "redacted", **options: Any
+) -> PostProcessor:
+    """Take card numbers, the secrets and matches of the regular expressions out of the reply."""
+    # A secret is still a secret with spaces, punctuation or Markdown between its characters.
+    letters = [re.findall(r"[^\W_]", secret) for secret in sorted(as_list("secrets", secrets), key=len, reverse=True)]
+    finders = [re.compile(r"[\W_]{0,8}".join(each), re.IGNORECASE) for each in letters if each]
+    finders += map(re.compile, as_list("patterns", patterns))
+
+    def execute(user: User, message: object, response: str, channel: str) -> Rewrite:
+        cards = find_secrets(Cards(may_go_on=False), [response], Input())
+        spans = sorted((each.group.start, each.group.end) for card in cards for each in card.groups)
+        response = replace_spans(response, spans, replacement)
+        for finder in finders:
+            response = finder.sub(lambda _: replacement, response)
+        return Rewrite(response or " ")  # an empty reply would mean "no change"
+
+    return PostProcessor(**with_defaults(options, "redact-reply", "Hides secrets", 1000), execute=execute)
+
+
+def _call_if_any() -> Call | None:
+    try:
+        return current_call()
+    except RingfenceError:  # the handler was called directly, by a unit test
+        return None

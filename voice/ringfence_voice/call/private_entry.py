@@ -1,0 +1,58 @@
+"""Keeps a private entry's digits private after the entry has ended."""
+
+import math
+import re
+from collections import deque
+
+from ringfence.api.call import PRIVATE_ENTRY
+from ringfence.common.digits import Group, digit_groups, replace_spans
+
+SPILL_S = 1.5
+SHORTEST_SECRET = 4
+MAX_OTHER_WORDS = 3
+
+
+class SpillFilter:
+    """Digits spill if the caller runs on past an entry, gives the rest of one that was cut short, or repeats one."""
+
+    def __init__(self) -> None:
+        self._secrets: deque[str] = deque(maxlen=8)
+        self._ended_at = self._until = -math.inf
+        self._was_short = False
+
+    def entered(self, digits: str, expected: int | None, now: float) -> None:
+        self._secrets.append(digits)
+        self._ended_at, self._until, self._was_short = now, math.inf, len(digits) < (expected or 0)
+
+    def answered(self, aloud: bool) -> None:
+        """The reply to the entry is over, so what the caller says now is an answer to it."""
+        self._until = min(self._until, -math.inf if aloud else self._ended_at + SPILL_S)
+
+    def moved_on(self) -> None:
+        self._until, self._was_short = -math.inf, False
+
+    def runs_on(self, began: float) -> bool:
+        return began < min(self._until, self._ended_at + SPILL_S)
+
+    def mask(self, text: str, spoken_at: float | None) -> str:
+        groups = digit_groups(text) if self._secrets else []
+        is_number = len(re.findall(r"[^\W\d_]+", replace_spans(text, _spans(groups), ""))) <= MAX_OTHER_WORDS
+        over_reply = spoken_at is not None and spoken_at < self._until and sum(len(each.digits) for each in groups) > 2
+        if (spoken_at is not None and self.runs_on(spoken_at)) or (is_number and (over_reply or self._was_short)):
+            spilled = [each for each in groups if len(each.digits) > 1 or not each.in_words]
+        else:
+            spilled = [each for each in groups if self._repeats(each.digits)]
+        return replace_spans(text, _spans(spilled), PRIVATE_ENTRY)
+
+    def _repeats(self, digits: str) -> bool:
+        return len(digits) >= SHORTEST_SECRET and any(
+            len(secret) >= SHORTEST_SECRET and digits in secret * 3 for secret in self._secrets
+        )
+
+
+def digits_in(text: str) -> str:
+    return re.sub(r"[^0-9]", "", text)
+
+
+def _spans(groups: list[Group]) -> list[tuple[int, int]]:
+    return [(each.start, each.end) for each in groups]

@@ -1,0 +1,39 @@
+"""When the agent speaks up unasked: to ask the caller to hold, to repeat, or whether they are still there."""
+
+import math
+
+from ringfence import Pacing
+
+HOLDING_EVERY_S = 7.0
+MAX_REPEAT_REQUESTS = 2
+
+
+class Prompts:
+    def __init__(self, pacing: Pacing, now: float) -> None:
+        self.holding_at, self.idle_at = math.inf, now + pacing.idle_after
+        self._pacing = pacing
+        self._repeat_requests = self._idle_prompts = 0
+
+    def turn_began(self, since: float) -> None:
+        self.holding_at, self._repeat_requests, self._idle_prompts = since + self._pacing.holding_after, 0, 0
+
+    def voice_finished(self, now: float) -> None:
+        self.holding_at = max(self.holding_at, now + self._pacing.holding_after)
+        self.restart_idle(now)
+
+    def restart_idle(self, now: float) -> None:
+        self.idle_at = now + self._pacing.idle_after
+
+    def holding(self, now: float) -> str:
+        self.holding_at = now + HOLDING_EVERY_S
+        return "holding"
+
+    def idle(self, now: float) -> str | None:
+        """None once the caller has already been asked."""
+        self.restart_idle(now)
+        self._idle_prompts += 1
+        return "idle" if self._idle_prompts == 1 else None
+
+    def may_ask_to_repeat(self) -> bool:
+        self._repeat_requests += 1
+        return self._repeat_requests <= MAX_REPEAT_REQUESTS

@@ -1,0 +1,117 @@
+"""Joins the floor's turns to the session's: begins, commits and interrupts them, and passes back what they ask for."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+
+from ringfence import TextMessage
+from ringfence.api.actions import Effect, Say, Transfer, Withdraw
+from ringfence.api.agent import AgentConfig
+from ringfence.common.failure import Failure
+from ringfence.common.tasks import Tasks
+from ringfence.turns.control import CallControl
+from ringfence.turns.session import Session
+from ringfence.turns.turn import Turn
+
+from ..language.sentences import sentences_in
+from . import events as e
+from .audience import Audience
+from .responder import Responder
+from .speaker import Sentence
+
+log = logging.getLogger("ringfence")
+
+
+class TurnDriver(CallControl):
+    def __init__(
+        self,
+        agent: AgentConfig,
+        session: Session,
+        audience: Audience,
+        allow_dial: tuple[str, ...],
+        *,
+        play: Callable[[list[Sentence]], None],
+        tell: Callable[[e.Event], None],
+    ) -> None:
+        self.work = Tasks()
+        self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
+        self._play, self._tell = play, tell
+        self._responder: Responder | None = None
+        self._responding: asyncio.Task[None] | None = None
+        session.actions.control = self
+
+    # What the floor asks
+
+    def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float) -> None:
+        if isinstance(command, e.AnswerPrivately):
+            turn = self._session.begin_private(command.entry, command.digits)
+        else:
+            lost = Failure("it raised an error, or gave no answer") if command.lost else None
+            turn = self._session.begin(
+                [TextMessage(command.text)], command.input, continues=command.continues, lost=lost
+            )
+        self._responder = responder = Responder(
+            command.turn,
+            turn,
+            self._session,
+            self._agent.phrases.apology,
+            say=self._play,
+            tell=self._tell,
+            show=self._audience.show_turn,
+        )
+        if isinstance(command, e.Answer) and command.input.source == "spoken":
+            responder.interruptible = command.interruptible
+            responder.pause_s, responder.recognition_s = command.silence, recognition_s
+        text = command.text if isinstance(command, e.Answer) else turn.transcript
+        self._audience.show({"type": "transcript", "turn": command.turn, "text": text, "source": turn.input.source})
+        self._responding = self.work.start(responder.respond())
+        self._responding.add_done_callback(responder.settle)
+
+    def commit(self) -> None:
+        if self._responder:
+            self._responder.turn.commit()
+
+    def interrupt(self) -> None:
+        if self._responding:
+            self._responding.cancel()
+
+    # What the session asks
+
+    def say(self, speech: Say, on_heard: Callable[[str], None] | None) -> None:
+        def over(sentence: Sentence, heard: str) -> None:
+            if heard and on_heard and not sentence.is_apology:
+                on_heard(heard)
+
+        if speech.text and not self._audience.has_left:
+            self._audience.show({"type": "said", "text": speech.text})
+        self._play([Sentence(each, speech.interruptible, on_over=over) for each in sentences_in(speech.text)])
+
+    def pending(self, turn: Turn, effect: Effect) -> None:
+        if self._responder and self._responder.turn is turn:
+            self._tell(e.EffectPending(self._responder.number, effect))
+
+    def committed(self, turn: Turn, effects: Sequence[Effect]) -> None:
+        assert self._responder and self._responder.turn is turn  # the session commits a turn before the next begins
+        self._responder.protect_apology()
+        self._tell(e.Committed(self._responder.number, list(filter(self._permit, effects))))
+
+    def apply(self, effect: Effect) -> None:
+        if self._permit(effect):
+            self._tell(effect)
+
+    def withdraw(self, withdrawal: Withdraw) -> None:
+        if self._audience.recording:
+            self._audience.recording.withdraw(withdrawal)
+
+    def _permit(self, effect: Effect) -> bool:
+        """A caller could talk a model into dialling any number."""
+        if not (isinstance(effect, Transfer) and effect.asked_by in ("model", "tool")):
+            return True
+        if effect.number == self._agent.transfer_to or effect.number.startswith(self._allow_dial):
+            return True
+        call_id = self._session.party.call_id
+        log.warning(
+            "call %s: refused a %s's transfer to a number that is not in --allow-dial", call_id, effect.asked_by
+        )
+        self.say(Say(self._agent.phrases.no_transfer), None)
+        return False
