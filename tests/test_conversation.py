@@ -40,9 +40,9 @@ def test_guards_see_how_a_turn_arrived(dial):
     call.type("input")
     spoken = call.play(clip("six_digits")).metadata["input"]
     assert (spoken["source"], spoken["words"].split()[1], 0.5 < spoken["confidence"] <= 1) == ("spoken", "eight", True)
-    keyed = {"source": "keyed", "words": "12#", "confidence": 1, "expected_digits": None}
+    keyed = {"source": "keyed", "words": "12#", "confidence": 1, "alternatives": [], "expected_digits": None}
     before = {"prompt": "Your case is open, and we will be in touch.", "earlier": ["who", "input", "482913"]}
-    assert call.press("12#").metadata["input"] == keyed | before
+    assert call.press("12#").metadata["input"].items() >= (keyed | before).items()
     assert call.type("hi").metadata["input"]["source"] == "typed"
 
 

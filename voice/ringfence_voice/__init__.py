@@ -14,8 +14,8 @@ _NAMES_BY_MODULE = {
     ".call.line": "Line Notice",
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
-    ".speech": """BatchRecognizer EnergyDetector Frame Pause Recognition Recognizer RuleBasedTurnDetector
-        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector""",
+    ".speech": """BatchRecognizer EnergyDetector Expect Frame Pause Recognition Recognizer RuleBasedTurnDetector
+        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Word""",
     ".transports.callers": "identity_of",
     ".transports.carriers.dialect": "Dialect StreamStart Webhook",
     ".transports.carriers.transport": "Carrier",
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .speech import (
         BatchRecognizer,
         EnergyDetector,
+        Expect,
         Frame,
         Pause,
         Recognition,
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
         Synthesizer,
         Transcript,
         TurnDetector,
+        Word,
     )
     from .transports.callers import identity_of
     from .transports.carriers.dialect import Dialect, StreamStart, Webhook
@@ -58,8 +60,8 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 
 __all__ = [
-    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Flow", "Frame",
-    "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer", "RuleBasedTurnDetector",
-    "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer", "Transcript", "Transport",
-    "TransportContext", "TurnDetector", "Webhook", "identity_of", "place_call",
+    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Expect", "Flow",
+    "Frame", "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer",
+    "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
+    "Transcript", "Transport", "TransportContext", "TurnDetector", "Webhook", "Word", "identity_of", "place_call",
 ]  # fmt: skip

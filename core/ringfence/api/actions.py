@@ -29,6 +29,14 @@ class Expect:
 
     digits: int | None = None
     choices: Sequence[str] = ()
+    vocabulary: Sequence[str] = field(
+        default=(), compare=False, repr=False
+    )  # the agent's and the call's; the server adds it
+
+
+@dataclass(frozen=True)
+class AddVocabulary:
+    phrases: Sequence[str] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,4 +59,4 @@ class Withdraw:
 
 
 Effect = HangUp | Transfer | Expect | EnterPrivately  # these wait for their turn to commit
-Action = Say | Withdraw | Effect
+Action = Say | Withdraw | AddVocabulary | Effect

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .actions import Action, EnterPrivately, Expect, HangUp, Say, Transfer, Withdraw
+from .actions import Action, AddVocabulary, EnterPrivately, Expect, HangUp, Say, Transfer, Withdraw
 from .scope import current_scope
+from .vocabulary import MAX_CALL_PHRASES, check_vocabulary
 
 VOICE = "voice"
 MAX_DIGITS = 64
@@ -25,6 +26,8 @@ class Input:
     source: Literal["spoken", "keyed", "typed"] = "typed"
     words: str = ""
     confidence: float = 1.0
+    word_confidences: Sequence[tuple[str, float]] = field(default=(), repr=False)  # if the recognizer gives them
+    alternatives: Sequence[str] = field(default=(), repr=False)  # other plausible readings, the likeliest first
     expected_digits: int | None = None  # as `expect_digits` had asked
     prompt: str = field(default="", repr=False)  # the end of what the agent last said, as the history has it
     earlier: Sequence[str] = field(default=(), repr=False)  # the end of each recent turn, as this guard left it
@@ -61,6 +64,10 @@ class Call:
         if isinstance(choices, str) or not 0 < len(choices) <= MAX_CHOICES:
             raise ValueError(f"expect_one_of takes a list of 1 to {MAX_CHOICES} phrases")
         self._request(Expect(choices=[choice.lower().strip() for choice in choices]))
+
+    def add_vocabulary(self, phrases: Sequence[str]) -> None:
+        """Listen for these too, such as the caller's name, for the rest of the call."""
+        self._request(AddVocabulary(check_vocabulary("add_vocabulary", phrases, MAX_CALL_PHRASES)))
 
     def private_entry(self, handler: Callable[[str], Any], *, digits: int | None = None) -> None:
         """Give the caller's next digits to `handler` and to nothing else. The text that it returns is spoken."""

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from .messages import ChatMessage
 from .party import check_name
 from .results import PostProcessorResult, PreProcessorResult
 from .user import User
+from .vocabulary import check_vocabulary
 
 PreHandler = Callable[[User, list[ChatMessage], str], PreProcessorResult | Awaitable[PreProcessorResult]]
 PostHandler = Callable[[User, Any, str, str], PostProcessorResult | Awaitable[PostProcessorResult]]
@@ -47,6 +48,11 @@ class PreProcessor(Processor):
 
     execute: PreHandler
     async_: bool = False  # stored and ignored: the chain always waits for each result
+    listen_for: Sequence[str] = ()  # phrases that it acts on, and that the recognizer must therefore not miss
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "listen_for", check_vocabulary("listen_for", self.listen_for))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,9 @@ from ..api.messages import ChatMessage, as_read_by_model, text_of
 from ..api.processors import PreProcessor, check_seconds
 from ..api.results import Block, Proceed
 from ..api.user import User
+from ..api.vocabulary import MAX_PHRASE_CHARS, MAX_PHRASES
 from ..common.words import plain_words
-from .options import as_list, with_defaults
+from .options import as_list, current_input, with_defaults
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, Japanese and Chinese put no spaces between words; Korean joins particles to them.
 _UNSPACED = re.compile(
@@ -46,8 +47,9 @@ def block_list(
     response: str = "Sorry, I can't help with that.",
     **options: Any,
 ) -> PreProcessor:
-    """Block turns that hold one of the phrases as whole words, and every turn from one of the callers."""
-    banned = {_words(phrase) for phrase in as_list("phrases", phrases)} - {()}
+    """Block turns that may hold one of the phrases as whole words, and every turn from one of the callers."""
+    phrases = as_list("phrases", phrases)
+    banned = {_words(phrase) for phrase in phrases} - {()}
     lengths = set(map(len, banned))
     blocked_callers = {"".join(plain_words(caller)) for caller in as_list("callers", callers)}
 
@@ -56,11 +58,13 @@ def block_list(
         return any(words[start : start + length] in banned for length in lengths for start in range(len(words)))
 
     def execute(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
-        said = any(map(holds_phrase, {text_of(messages), unquote(text_of(map(as_read_by_model, messages)))}))
+        readings = {text_of(messages), unquote(text_of(map(as_read_by_model, messages))), *current_input().alternatives}
+        said = any(map(holds_phrase, readings))
         known = any("".join(plain_words(name)) in blocked_callers for name in (user.id, user.phone) if name)
         return Block(response) if said or known else Proceed()
 
     defaults = with_defaults(options, "block-list", "Blocks listed phrases and callers", 20)
+    defaults.setdefault("listen_for", [each for each in phrases if len(each) <= MAX_PHRASE_CHARS][:MAX_PHRASES])
     return PreProcessor(**defaults, execute=execute)
 
 

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..api.actions import Withdraw
-from ..api.call import MAX_DIGITS, Call, Input, current_call
+from ..api.call import MAX_DIGITS, Input
 from ..api.messages import ChatMessage, TextMessage, as_read_by_model
 from ..api.processors import PostProcessor, PreProcessor
 from ..api.results import Proceed, Rewrite
 from ..api.user import User
 from ..common.digits import replace_spans
-from ..common.errors import RingfenceError
 from .cards import Cards
 from .number_context import MAX_TURNS_BETWEEN
-from .options import as_list, with_defaults
+from .options import as_list, call_if_any, current_input, with_defaults
 from .secret_numbers import Secret, SecretKind, find_secrets
 from .social_security import SocialSecurityNumbers
 
@@ -32,13 +31,12 @@ class NumberRedactor:
     metadata_key: str
 
     def __call__(self, user: User, messages: list[ChatMessage], channel: str) -> Proceed:
-        call = _call_if_any()
         parts = list(map(as_read_by_model, messages))
         texts = [part.text if part.type == "text" else "" for part in parts]
-        redacted, withdrawals = self.redact(texts, (call and call.input) or Input())
+        redacted, withdrawals = self.redact(texts, current_input())
         if redacted == texts:
             return Proceed()
-        if call:
+        if call := call_if_any():
             for each in withdrawals:
                 call.withdraw(each.digits, each.replacement, turns=each.turns)
         changes = zip(messages, texts, redacted, strict=True)
@@ -111,10 +109,3 @@ def redact_reply(
         return Rewrite(response or " ")  # an empty reply would mean "no change"
 
     return PostProcessor(**with_defaults(options, "redact-reply", "Hides secrets", 1000), execute=execute)
-
-
-def _call_if_any() -> Call | None:
-    try:
-        return current_call()
-    except RingfenceError:  # the handler was called directly, by a unit test
-        return None

@@ -76,4 +76,5 @@ class Versions:
 
 
 def _processor(row: Any) -> ProcessorInfo:
-    return ProcessorInfo(row.kind, row.name, version=row.version, snapshot=row.snapshot, **row.options)
+    options = row.options | {"listen_for": tuple(row.options.get("listen_for", ()))}
+    return ProcessorInfo(row.kind, row.name, version=row.version, snapshot=row.snapshot, **options)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..api.actions import Action, Effect, EnterPrivately, Say, Transfer, Withdraw
+from ..api.actions import Action, AddVocabulary, Effect, EnterPrivately, Say, Transfer, Withdraw
 from ..api.agent import AgentConfig
 from ..api.call import VOICE
 from ..common.tasks import Tasks
@@ -38,6 +38,8 @@ class Actions:
         match action:
             case Withdraw():
                 self._withdraw(job, action)
+            case AddVocabulary(phrases):
+                self.control.add_vocabulary(phrases)
             case Say():
                 self._say(job, action)
             case EnterPrivately():

@@ -21,5 +21,8 @@ class CallControl:
     def apply(self, effect: Effect) -> None:
         """A hook or a committed turn has asked for this."""
 
+    def add_vocabulary(self, phrases: Sequence[str]) -> None:
+        pass
+
     def withdraw(self, withdrawal: Withdraw) -> None:
         pass

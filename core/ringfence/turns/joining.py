@@ -14,6 +14,7 @@ from ..api.messages import TextMessage
 from .turn import Turn
 
 MAX_JOINED_CHARS = 4000
+MAX_ALTERNATIVES = 40
 MAX_COMPARISONS = 250_000
 _TOKEN = re.compile(r"\s*(?:\[[^\[\]]{1,60}\]|\w+|\S)")  # a placeholder in brackets is one word
 
@@ -24,9 +25,18 @@ def can_be_continued(turn: Turn) -> bool:
 
 def join_words(first: Turn, turn: Turn) -> None:
     """The caller's own words, which need not wait for the first part's guards."""
-    turn.joined, turn.transcript = True, _joined(first.transcript, turn.transcript)
-    words, confidence = f"{first.input.words} {turn.input.words}", min(first.input.confidence, turn.input.confidence)
-    turn.input = replace(turn.input, words=words.strip(), confidence=confidence)
+    second = turn.transcript
+    turn.joined, turn.transcript = True, _joined(first.transcript, second)
+    before, after = first.input, turn.input
+    alternatives = [_joined(each, second) for each in before.alternatives]
+    alternatives += (_joined(first.transcript, each) for each in after.alternatives)
+    turn.input = replace(
+        after,
+        words=f"{before.words} {after.words}".strip(),
+        confidence=min(before.confidence, after.confidence),
+        word_confidences=[*before.word_confidences, *after.word_confidences],
+        alternatives=alternatives[-MAX_ALTERNATIVES:],
+    )
 
 
 def join_messages(first: Turn, turn: Turn) -> None:

@@ -8,7 +8,7 @@ from ..api.agent import AgentConfig
 from ..api.processors import Processor
 
 PRE, POST = "preprocessor", "postprocessor"
-OPTIONS = ("description", "priority", "timeout", "required", "async_")
+OPTIONS = ("description", "priority", "timeout", "required", "async_", "listen_for")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class ProcessorInfo:
     timeout: float | None = None
     required: bool = False
     async_: bool = False
+    listen_for: Sequence[str] = ()
     version: str | None = None  # None for the working copy
     snapshot: str | None = None
 
@@ -69,6 +70,10 @@ class ProcessorChain:
 
     def of_kind(self, kind: str) -> list[ProcessorInfo]:
         return [info for info in self.active if info.kind == kind]
+
+    @property
+    def listen_for(self) -> list[str]:
+        return [phrase for info in self.active for phrase in info.listen_for]
 
     @property
     def snapshots(self) -> set[str | None]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ringfence.api.actions import Expect, Say
@@ -55,7 +55,7 @@ class ActiveCall:
         agent = parts.runtime.agent
         self.id = party.call_id
         self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
-        self._agent = agent
+        self._agent, self._runtime = agent, parts.runtime
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
         echo = EchoGate(line.rate)
@@ -221,7 +221,8 @@ class ActiveCall:
     def _speech_started(self) -> Expect:
         self._stall_alarm.set(self._clock.time() + STALL_S)
         self._tell(e.SpeechStarted(self.speaker.seconds_left))
-        return self.floor.expect
+        expect, listed = self.floor.expect, self._runtime.rollout.chain.listen_for
+        return replace(expect, vocabulary=(*self._agent.vocabulary, *listed, *self._driver.vocabulary, *expect.choices))
 
     def _check_for_stall(self) -> None:
         """Some lines send nothing during silence, and a turn must still end."""

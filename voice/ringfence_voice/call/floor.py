@@ -208,7 +208,8 @@ class Floor:
         muting: Commands = [e.MuteRecording(began)] * (text != heard.text)
         if text == PRIVATE_ENTRY and (self.thinking or self.speaking):
             return muting
-        input = replace(heard.input, words=text if muting else heard.input.words, expected_digits=self.expect.digits)
+        input = Input("spoken", text, heard.input.confidence) if muting else heard.input
+        input = replace(input, expected_digits=self.expect.digits)
         continues, number = self._continuing, self._begin_turn(ended)
         answer = e.Answer(number, text, input, continues, not heard.cut_off, heard.silence, lost)
         return [*muting, e.Interrupt(), answer, *(self._commit() if heard.cut_off else [])]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from ringfence import TextMessage
 from ringfence.api.actions import Effect, Say, Transfer, Withdraw
 from ringfence.api.agent import AgentConfig
+from ringfence.api.vocabulary import MAX_CALL_PHRASES
 from ringfence.common.failure import Failure
 from ringfence.common.tasks import Tasks
 from ringfence.turns.control import CallControl
@@ -34,6 +35,7 @@ class TurnDriver(CallControl):
         tell: Callable[[e.Event], None],
     ) -> None:
         self.work = Tasks()
+        self.vocabulary: tuple[str, ...] = ()  # that this call has added
         self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
         self._play, self._tell = play, tell
         self._responder: Responder | None = None
@@ -98,6 +100,9 @@ class TurnDriver(CallControl):
     def apply(self, effect: Effect) -> None:
         if self._permit(effect):
             self._tell(effect)
+
+    def add_vocabulary(self, phrases: Sequence[str]) -> None:
+        self.vocabulary = tuple(dict.fromkeys((*self.vocabulary, *phrases)))[-MAX_CALL_PHRASES:]
 
     def withdraw(self, withdrawal: Withdraw) -> None:
         if self._audience.recording:

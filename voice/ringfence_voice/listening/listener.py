@@ -120,6 +120,7 @@ class Listener:
             self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, self._meter.noise_db)
             if noisy:
                 self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
+            self.work.start(self._run(partial(self._transcriber.begin, self._utterance.expect)))
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1

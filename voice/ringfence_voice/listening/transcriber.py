@@ -51,6 +51,10 @@ class Transcriber:
         with self._surviving_errors():
             self._recognition = self._recognizer.open(self._sounds_like_phone)
 
+    def begin(self, expect: Expect) -> None:
+        with self._surviving_errors():
+            getattr(self._recognition, "begin", lambda _: None)(expect)
+
     def feed(self, pcm: bytes, last: bool = False) -> None:
         self._recent = (self._recent + pcm)[-size_of(PROSODY_S, self._rate) :]
         with self._surviving_errors():
@@ -79,15 +83,14 @@ class Transcriber:
         with self._surviving_errors():
             if self._recognition:
                 heard, language = self._recognition.transcript(expect), self._recognizer.language
-                text = with_figures(heard.text, language, expect.digits is not None)
-                if language == "en" and (plain := PLAIN_ANSWERS.get(text.lower().strip(".,!"))) in expect.choices:
-                    text = str(plain)
+                text, *alternatives = (_written(each, language, expect) for each in (heard.text, *heard.alternatives))
                 pause = Pause(
                     text, heard.confidence, language, expect, self._recent, self._rate, contour, signal_to_noise_db
                 )
-                return self._endpointer.read(
-                    pause, Input("spoken", heard.raw or heard.text, round(heard.confidence, 3))
-                )
+                confidences = [(word.text, round(word.confidence, 3)) for word in heard.words]
+                others = [each for each in dict.fromkeys(alternatives) if each != text]
+                source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3), confidences, others)
+                return self._endpointer.read(pause, source)
         return LOST
 
     def abandon(self) -> Callable[[], None]:
@@ -114,3 +117,9 @@ class Transcriber:
         except Exception:
             log.exception("the recognizer failed")
             self.close()
+
+
+def _written(words: str, language: str, expect: Expect) -> str:
+    text = with_figures(words, language, expect.digits is not None)
+    plain = PLAIN_ANSWERS.get(text.lower().strip(".,!")) if language == "en" else None
+    return str(plain) if plain in expect.choices else text

@@ -1,6 +1,8 @@
 """What a recognizer must offer. It may block: it runs on threads, several calls at a time."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -8,14 +10,31 @@ from ringfence.api.actions import Expect
 
 
 @dataclass(frozen=True)
+class Word:
+    text: str
+    start: float = 0.0  # seconds into the utterance
+    end: float = 0.0
+    confidence: float = 1.0
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
+
+@dataclass(frozen=True)
 class Transcript:
     text: str
     confidence: float = 1.0
     raw: str | None = None  # the first reading, if `text` is a corrected one
+    words: Sequence[Word] = ()
+    alternatives: Sequence[str] = ()  # other plausible readings, the likeliest first
 
 
 class Recognition(Protocol):
-    """One caller's speech, as 16-bit mono PCM at 16 kHz. Silence between utterances is not sent."""
+    """One caller's speech, as 16-bit mono PCM at 16 kHz. Silence between utterances is not sent.
+
+    It may also have `begin(expect)`, which is called before an utterance's first audio.
+    """
 
     def feed(self, pcm: bytes) -> None: ...
 
@@ -29,6 +48,8 @@ class Recognition(Protocol):
 
 @runtime_checkable
 class Recognizer(Protocol):
+    """It may also have `unknown_words(phrases)`, the words among them that it can never give."""
+
     language: str  # such as "en"
 
     def open(self, phone_band: bool) -> Recognition:
@@ -41,7 +62,8 @@ class BatchRecognizer(ABC):
     language = "en"
 
     @abstractmethod
-    def transcribe(self, pcm: bytes) -> Transcript: ...
+    def transcribe(self, pcm: bytes) -> Transcript:
+        """Add a parameter named `expect` to be given the vocabulary and what is expected."""
 
     def open(self, phone_band: bool) -> Recognition:
         return _Batch(self)
@@ -56,7 +78,8 @@ class _Batch:
         self._pcm += pcm
 
     def transcript(self, expect: Expect) -> Transcript:
-        return self._engine.transcribe(bytes(self._pcm))
+        wants_expect = "expect" in inspect.signature(self._engine.transcribe).parameters
+        return self._engine.transcribe(bytes(self._pcm), **{"expect": expect} if wants_expect else {})
 
     def next_utterance(self) -> None:
         self._pcm.clear()

@@ -14,7 +14,7 @@ import numpy as np
 import vosk
 
 from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, size_of, to_pcm, to_samples
-from .second_pass import Word
+from ..protocol import Word
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
 MAX_INHERITED_S = 5.0  # starting afresh at every change of caller costs a busy server much more CPU

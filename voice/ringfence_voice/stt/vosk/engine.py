@@ -16,9 +16,9 @@ from ringfence.api.actions import Expect
 from ...audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
 from ...common.cores import usable_cores
 from ...common.downloads import fetch_folder
-from ..protocol import Transcript
+from ..protocol import Transcript, Word
 from .decoders import LOOKAHEAD, Decoder, Decoders
-from .second_pass import DIGIT_GRAMMAR, UNKNOWN, Word, corrected_choice, corrected_digits
+from .second_pass import DIGIT_GRAMMAR, UNKNOWN, corrected_choice, corrected_digits
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 ONLY_IN_ENGLISH = ("eighteen", "although", "wouldn't", "thursday", "daughter", "bought", "themselves", "neither")
@@ -129,7 +129,7 @@ class VoskRecognition:
             elif self._engine.language == "en":
                 words = corrected_digits(words, expect.digits is not None, self._read_as_digits)
         confidence = fmean(word.confidence for word in words) if words else 0.0
-        return Transcript(" ".join(w.text for w in words), confidence, " ".join(w.text for w in self._words))
+        return Transcript(" ".join(w.text for w in words), confidence, " ".join(w.text for w in self._words), words)
 
     def words_so_far(self) -> str | None:
         return " ".join([*(word.text for word in self._words), self._decoder.partial()]) if self._decoder else None

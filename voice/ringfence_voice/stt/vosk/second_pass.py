@@ -5,7 +5,6 @@ hear them in anything, so the first reading's other words compete in it: where t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from ...language.english import number_words as english
@@ -20,6 +19,7 @@ from ...language.english.number_words import (
     is_digit_like,
 )
 from ...language.english.words import FILLERS
+from ..protocol import Word
 
 UNKNOWN = "[unk]"
 _DIGITS = (*DIGITS, "oh")
@@ -44,18 +44,6 @@ NEIGHBOURS = english.UNITS.union(
 # Vosk also hears "um", "then" and "or" there as the last three.
 BETWEEN_GROUPS = FILLERS.union(english.CONNECTIVES, ("i'm", "than", "were")) - HOMOPHONES.keys()
 GROUP_WORDS = 3
-
-
-@dataclass(frozen=True)
-class Word:
-    text: str
-    start: float
-    end: float
-    confidence: float
-
-    @property
-    def middle(self) -> float:
-        return (self.start + self.end) / 2
 
 
 ReadDigits = Callable[[float, float, list[str]], list[Word]]  # from, to, and the words that may compete
