@@ -1,9 +1,10 @@
 """Reading and writing audio files, a piece at a time so that length costs no memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from functools import cache
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -12,40 +13,92 @@ import numpy as np
 
 from ringfence import RingfenceError
 
+from .downmix import ChannelStatistics
+from .headers import is_length_understated
+from .pcm import Samples, to_pcm
+
 # Headerless phone audio can be told only by its name.
 RAW_FORMATS = dict.fromkeys((".ulaw", ".ul", ".mulaw", ".mu", ".pcmu"), "mulaw") | {".alaw": "alaw", ".al": "alaw"}
 # Containers that hold their own audio. A playlist could make FFmpeg open other files and URLs.
 READABLE = "wav,w64,mp3,ogg,flac,mov,matroska,aac,aiff,au,caf,amr,asf,gsm,mulaw,alaw"
 WRITABLE = {".wav": "pcm_s16le", ".mp3": "libmp3lame", ".flac": "flac", ".ogg": "libopus", ".m4a": "aac"}
+FULL_SCALE = 32768
+SILENT_PEAK = 0.001
 
 
 def read_audio(path: Path, rate: int) -> Iterator[bytes]:
     """A file's sound as mono PCM at `rate`."""
-    with _decoding(path) as frames:
-        resampler = av.AudioResampler("s16", "mono", rate)
-        for frame in chain(frames, [None]):
-            yield from map(pcm_of, resampler.resample(frame))
+    track = _first_track_with_sound(path)
+    weights = cache(lambda channels: _statistics(path, track, channels).weights())
+    with _decoding(path, track) as frames:
+        for (encoding, channels, _), run in groupby(frames, _setup_of):
+            if channels == 1 and encoding.startswith(("s16", "s32", "u8")):
+                yield from map(pcm_of, _converted(run, "s16", "mono", rate))
+            else:
+                yield from (to_pcm((block @ weights(channels) * FULL_SCALE).round()) for block in _blocks(run, rate))
 
 
 def rate_of(path: Path) -> int:
-    with _decoding(path) as frames:
+    with _decoding(path, 0) as frames:
         return next(frames).sample_rate
 
 
+def _first_track_with_sound(path: Path) -> int:
+    with _opened(path) as container:
+        channels = [stream.channels for stream in container.streams.audio]
+    audible = (track for track, count in enumerate(channels) if _statistics(path, track, count).peak > SILENT_PEAK)
+    return next(audible, 0) if len(channels) > 1 else 0
+
+
+def _statistics(path: Path, track: int, channels: int) -> ChannelStatistics:
+    with _decoding(path, track) as frames:
+        runs = (run for (_, count, _), run in groupby(frames, _setup_of) if count == channels)
+        return ChannelStatistics(channels, chain.from_iterable(map(_blocks, runs)))
+
+
+def _setup_of(frame: av.AudioFrame) -> tuple[str, int, int]:
+    """It can change within a file, as when MP3s are joined."""
+    return frame.format.name, frame.layout.nb_channels, frame.sample_rate
+
+
+def _converted(
+    frames: Iterable[av.AudioFrame], encoding: str, layout: str | None, rate: int | None
+) -> Iterator[av.AudioFrame]:
+    resampler = av.AudioResampler(encoding, layout, rate)
+    for frame in chain(frames, [None]):
+        yield from resampler.resample(frame)
+
+
+def _blocks(frames: Iterable[av.AudioFrame], rate: int | None = None) -> Iterator[Samples]:
+    for frame in _converted(frames, "flt", None, rate):
+        samples = np.frombuffer(memoryview(frame.planes[0]), np.float32, frame.samples * frame.layout.nb_channels)
+        yield np.where(np.isfinite(samples), samples, np.float32(0)).reshape(frame.samples, -1)
+
+
 @contextmanager
-def _decoding(path: Path) -> Iterator[Iterator[av.AudioFrame]]:
+def _decoding(path: Path, track: int) -> Iterator[Iterator[av.AudioFrame]]:
+    with _opened(path) as container:
+        frames = container.decode(audio=track)
+        if (first := next(frames, None)) is None:
+            raise RingfenceError(f"Cannot read {path}: it holds no sound.")
+        yield chain([first], frames)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     raw = RAW_FORMATS.get(path.suffix.lower())
     options = {"format_whitelist": READABLE} | ({"sample_rate": "8000"} if raw else {})
     try:
+        if path.is_fifo():
+            raise RingfenceError(f"Cannot read {path}: it is a pipe. Save it as a file first.")
         if path.stat().st_size == 0:
             raise RingfenceError(f"Cannot read {path}: the file is empty.")
+        if not raw and is_length_understated(path):
+            options["ignore_length"] = "1"
         with av.open(f"file:{path}", format=raw, options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise RingfenceError(f"Cannot read {path}: it has no audio track.")
-            frames = container.decode(audio=0)
-            if (first := next(frames, None)) is None:
-                raise RingfenceError(f"Cannot read {path}: it holds no sound.")
-            yield chain([first], frames)
+            yield container
     except OSError as error:
         raise RingfenceError(f"Cannot read {path}: {error.strerror}.") from None
     except (av.FFmpegError, ValueError):
