@@ -6,7 +6,6 @@ seconds) and `expect` (phrases that the transcript must hold).
 
 import asyncio
 import json
-import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -37,16 +36,11 @@ class Clip:
     end: float
     expect: list[str]
 
-    def understood_in(self, text: str) -> bool:
-        return all(re.search(rf"\b{re.escape(phrase)}\b", text.lower().replace("-", " ")) for phrase in self.expect)
-
-    def on_the_phone(self, gain_db: float = 0, snr_db: float | None = None) -> bytes:
+    def on_the_phone(self) -> bytes:
         speech = to_samples(b"".join(read_audio(self.path, PHONE_BAND)))
-        level = SPEECH_RMS * 10 ** (gain_db / 20)
-        speech *= level / speech[int(self.start * PHONE_BAND) : int(self.end * PHONE_BAND)].std()
+        speech *= SPEECH_RMS / speech[int(self.start * PHONE_BAND) : int(self.end * PHONE_BAND)].std()
         speech = np.pad(speech, (int(BEFORE_S * PHONE_BAND), int(AFTER_S * PHONE_BAND)))
-        noise = HISS_RMS if snr_db is None else level / 10 ** (snr_db / 20)
-        return from_ulaw(to_ulaw(to_pcm(speech + np.random.default_rng(len(speech)).normal(0, noise, len(speech)))))
+        return from_ulaw(to_ulaw(to_pcm(speech + np.random.default_rng(len(speech)).normal(0, HISS_RMS, len(speech)))))
 
 
 def load_clips(folder: Path) -> list[Clip]:

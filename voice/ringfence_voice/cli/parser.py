@@ -74,6 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = _Commands(parser)
     _add_serving(commands)
     _add_trying(commands)
+    _add_hearing(commands)
     _add_releasing(commands)
     return parser
 
@@ -134,6 +135,27 @@ def _add_trying(commands: _Commands) -> None:
     bench.add_argument("--max-calls", type=int, default=128, help="try no more than this; default: 128")
     bench.add_argument("--slack-ms", type=int, default=400, help="how far load may raise the p95 wait; default: 400")
     bench.add_argument("--json", action="store_true", help="print lines of JSON")
+
+
+def _add_hearing(commands: _Commands) -> None:
+    hear = commands.add("hear", "hear", "Measure how well labelled recordings are heard.", SPEECH, agent="required")
+    help = "CSV or JSON Lines, with file, and phrases or transcript; optionally kind, speaker and expecting"
+    hear.add_argument("labels", type=Path, help=help)
+    hear.add_argument("--phrases-column", metavar="NAME", help="take the phrases from this column where it is filled")
+    hear.add_argument("--kinds", nargs="+", metavar="KIND", help="only these")
+    hear.add_argument("--clips", type=int, metavar="N", help="at most this many of each kind")
+    speakers = hear.add_mutually_exclusive_group()
+    speakers.add_argument("--tuning", action="store_true", help="leave out a fixed third of the speakers")
+    speakers.add_argument("--held-out", action="store_true", help="only the third that --tuning leaves out")
+    hear.add_argument("--expecting", metavar="WHAT", help='what the agent has asked for, such as "digits 6"')
+    hear.add_argument("--wideband", action="store_true", help="16 kHz, as from a browser; default: a phone line")
+    hear.add_argument("--keep-level", action="store_true", help="do not bring recordings to a line's usual level")
+    hear.add_argument("--noise", type=Path, metavar="FILE", help="mix this recording in")
+    hear.add_argument("--snr-db", type=float, metavar="DB", help="how far the noise is below the speech; default: 12")
+    hear.add_argument("--min-right", type=float, default=0, metavar="PERCENT", help="exit with 1 if fewer are right")
+    hear.add_argument("--max-wrong", type=float, default=100, metavar="PERCENT", help="exit with 1 if more are wrong")
+    hear.add_argument("--verbose", action="store_true", help="also print each recording's label and what was heard")
+    hear.add_argument("--json", action="store_true", help="print lines of JSON, the totals last")
 
 
 def _add_releasing(commands: _Commands) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ringfence import Conversation, Reply, TextMessage
+from ringfence.api.actions import Expect
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.store import Store
@@ -154,6 +155,14 @@ class SimulatedCall:
 
         reply: Reply = self._run(take())
         return reply
+
+    def expect(self, expectation: Expect) -> None:
+        """As if the agent had just called one of its `expect_…` methods."""
+
+        async def apply() -> None:
+            self._line.call.session.actions.control.apply(expectation)
+
+        self._run(apply())
 
     def sabotage(self, name: str, fault: str = "raise", *, kind: str | None = None) -> None:
         """Break a processor, a tool or "model" for this call, until `mend`."""
