@@ -126,7 +126,9 @@ def main() -> None:
     parser.add_argument("--examples", type=int, default=8000)
     parser.add_argument("--steps", type=int, default=3000)
     args = parser.parse_args()
-    speech = [read(clip.path)[int(clip.start * RATE) : int((clip.end + 0.05) * RATE)] for clip in load_clips(args.corpus)]
+    speech = [
+        read(clip.path)[int(clip.start * RATE) : int((clip.end + 0.05) * RATE)] for clip in load_clips(args.corpus)
+    ]
     speech = [each for each in speech if np.ptp(np.percentile(levels(each), [3, 100])) > 25 or len(each) < RATE]
     speech = [at_level(each, 0) for each in speech + [said for voice in VOICES for said in synthesized(voice)]]
     rooms = Rooms(speech, [read(path) for path in sorted((args.corpus / "sounds").iterdir())], SECONDS, seed=0)

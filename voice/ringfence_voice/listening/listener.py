@@ -20,10 +20,9 @@ from .detectors import Detectors
 from .echo import Verdict
 from .endpointing.endpointer import READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
 from .events import SpeechEnded
-from .levels import LevelMeter
-from .transcriber import Transcriber
+from .room import NOISY_ABOVE_DB, Room
+from .transcriber import Clarity, Transcriber
 from .vad.fallback import DetectionWithFallback
-from .vad.protocol import Frame
 
 T = TypeVar("T")
 log = logging.getLogger("ringfence")
@@ -35,7 +34,7 @@ READ_LATE_FRAMES = round(READ_LATE_S / FRAME_S)
 HELD_FRAMES = round((READ_LATE_S - READ_EARLY_S) / FRAME_S) + ONSET_FRAMES
 WORDS_DUE_FRAMES = round(WORDS_DUE_S / FRAME_S)
 ECHO_GAIN = 0.03
-NOISY_ABOVE_DB = 44.0
+SURE_VOICE = 0.9
 
 
 @dataclass
@@ -45,10 +44,12 @@ class _Utterance:
     read_after: int
     noise_db: float
     frames: int = 0
+    spoken: int = 0
+    voice_frames: int = 0
     silent: int = 0
     pauses: int = 0
     put_off: bool = False
-    is_background: bool = False
+    is_partial: bool = False
     reading: Reading | None = None  # of the present pause
     held: deque[bytes] = field(default_factory=lambda: deque(maxlen=HELD_FRAMES))
 
@@ -74,7 +75,8 @@ class Listener:
         self._pacing = pacing
         self._judge, self._on_start, self._on_end = judge, on_start, on_end
         self._frame_size = size_of(FRAME_S, rate)
-        self._meter = LevelMeter(rate)
+        self._room = Room(rate)
+        self._meter = self._room.meter
         self._detection = DetectionWithFallback(detectors.speech, rate)
         self._partial = b""
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
@@ -101,22 +103,23 @@ class Listener:
             # Echo that is only assumed may keep an utterance from starting, but must not cut one short.
             counts = verdict == "caller" or (verdict == "doubtful" and self.active)
             level = level if counts else 0.0
-            is_speech = self._detection.is_speech(Frame(frame, level, self._meter.track_peak(level)))
-            self._step(frame, is_speech and counts)
+            is_speech = self._detection.is_speech(described := self._room.describe(frame, level)) and counts
+            self._step(frame, is_speech, is_speech and described.voice > SURE_VOICE)
 
     def skip(self, seconds: float) -> None:
         """Count time in which the line sent nothing as silence."""
         for _ in range(round(seconds / FRAME_S)):
             self._step(bytes(self._frame_size), False)
 
-    def _step(self, frame: bytes, speech: bool) -> None:
+    def _step(self, frame: bytes, speech: bool, is_voice: bool = False) -> None:
         self._loud_frames = self._loud_frames + 1 if speech else 0
         self._lead_in.append(frame)
         if self._utterance:
+            self._utterance.voice_frames += is_voice
             self._extend(self._utterance, frame)
         elif self._loud_frames >= ONSET_FRAMES:
             noisy = self._meter.noise_db > NOISY_ABOVE_DB
-            pause_frames = round(read_after(noisy) / FRAME_S)
+            pause_frames = round(read_after(self._room.is_noisy) / FRAME_S)
             self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, self._meter.noise_db)
             if noisy:
                 self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
@@ -124,7 +127,8 @@ class Listener:
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1
-        if utterance.frames % WORDS_DUE_FRAMES == 0 and utterance.silent < utterance.read_after:
+        utterance.spoken += self._loud_frames > 0
+        if self._loud_frames and utterance.spoken % WORDS_DUE_FRAMES == 0:
             self.work.start(self._look_for_words(utterance))
         if utterance.silent >= utterance.read_after:  # paused: nothing is decoded unless speech comes back
             utterance.held.append(frame)
@@ -151,7 +155,7 @@ class Listener:
 
     async def _look_for_words(self, utterance: _Utterance) -> None:
         if await self._run(self._transcriber.is_wordless):
-            utterance.is_background = True
+            utterance.is_partial = True
             self._detection.ignore_present_sound()
 
     def _too_long(self, utterance: _Utterance) -> bool:
@@ -159,7 +163,10 @@ class Listener:
 
     async def _read(self, utterance: _Utterance, pause: int, pcm: bytes | None = None) -> None:
         """With the last audio at the start of a pause; then once more without, if that read nothing."""
-        evidence = (utterance.expect, self._meter.peak_db - utterance.noise_db)
+        evidence = (
+            utterance.expect,
+            Clarity(self._meter.peak_db - utterance.noise_db, utterance.voice_frames * FRAME_S),
+        )
 
         def read() -> Reading | None:
             if pcm is not None:
@@ -199,7 +206,7 @@ class Listener:
             self._utterance = None
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
-            self._on_end(reading.as_event(silence, cut_off, utterance.is_background))
+            self._on_end(reading.as_event(silence, cut_off, utterance.is_partial))
 
     async def close(self) -> None:
         self._utterance, self._closed = None, True

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ringfence import Input
 from ringfence.api.actions import Expect
@@ -18,6 +19,11 @@ from .endpointing.protocol import Pause
 
 log = logging.getLogger("ringfence")
 PROSODY_S = 4.0
+
+
+class Clarity(NamedTuple):
+    signal_to_noise_db: float
+    voice_seconds: float
 
 
 class Transcriber:
@@ -69,14 +75,14 @@ class Transcriber:
                 return (NOISE_WORDS if self._recognizer.language == "en" else frozenset()).issuperset(text.split())
         return False
 
-    def read_early(self, pcm: bytes, expect: Expect, signal_to_noise_db: float) -> Reading | None:
+    def read_early(self, pcm: bytes, expect: Expect, clarity: Clarity) -> Reading | None:
         """At the start of a pause. None if it is not worth reading yet."""
         self.feed(pcm)
         contour = contour_of(to_samples(self._recent), self._rate)
         is_due = self._endpointer.is_worth_reading(contour, expect)
-        return self.read(expect, signal_to_noise_db, contour) if is_due else None
+        return self.read(expect, clarity, contour) if is_due else None
 
-    def read(self, expect: Expect, signal_to_noise_db: float, contour: Contour | None = None) -> Reading:
+    def read(self, expect: Expect, clarity: Clarity, contour: Contour | None = None) -> Reading:
         """What has been heard so far."""
         self.feed(b"", last=True)
         contour = contour or contour_of(to_samples(self._recent), self._rate)
@@ -84,9 +90,7 @@ class Transcriber:
             if self._recognition:
                 heard, language = self._recognition.transcript(expect), self._recognizer.language
                 text, *alternatives = (_written(each, language, expect) for each in (heard.text, *heard.alternatives))
-                pause = Pause(
-                    text, heard.confidence, language, expect, self._recent, self._rate, contour, signal_to_noise_db
-                )
+                pause = Pause(text, heard.confidence, language, expect, self._recent, self._rate, contour, *clarity)
                 confidences = [(word.text, round(word.confidence, 3)) for word in heard.words]
                 others = [each for each in dict.fromkeys(alternatives) if each != text]
                 source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3), confidences, others)

@@ -23,7 +23,7 @@ T = TypeVar("T")
 log = logging.getLogger("ringfence")
 READ_EARLY_S = 0.12
 READ_LATE_S = 0.36
-WORDS_DUE_S = 2.0  # sound that runs this long with no words is music or machinery
+WORDS_DUE_S = 3.0  # so much of what seems speech, with no words in it, is singing or a television
 MAX_DELAY_S = 10.0
 
 
@@ -34,8 +34,9 @@ class Reading:
     input: Input
     endpointing_delay: float
 
-    def as_event(self, silence: float, cut_off: bool, is_background: bool) -> SpeechEnded:
-        sound = "noise" if is_background and self.sound == "unclear" else self.sound
+    def as_event(self, silence: float, cut_off: bool, is_partial: bool) -> SpeechEnded:
+        """If we stopped listening to part of the sound, the words that we have are not passed on."""
+        sound = "unclear" if is_partial and self.sound != "lost" else self.sound
         return SpeechEnded(sound, self.text, self.input, silence, cut_off)
 
 

@@ -1,5 +1,6 @@
 """What a turn detector must offer. It may block: it runs on the recognizer's threads, several calls at a time."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -21,6 +22,7 @@ class Pause:
     rate: int
     contour: Contour  # of `pcm`
     signal_to_noise_db: float
+    voice_seconds: float = math.inf  # how much of the utterance the voice model was sure of
 
     @property
     def words(self) -> list[str]:

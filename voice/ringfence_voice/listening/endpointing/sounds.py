@@ -11,26 +11,29 @@ CLEAR_FROM = 0.9
 HUM_BELOW_DB, WORDLESS_HUM_BELOW_DB, MURMUR_BELOW_DB = -20, -14, -8
 MURMUR_BELOW = 0.6
 SHORTEST_WORD_S, SHORTEST_UNCLEAR_S = 0.04, 0.5
+# The voice model needs a moment to be sure, so it is not asked about shorter sounds.
+JUDGED_FROM_S, LEAST_VOICE_S = 0.3, 0.1
 
 
 def classify(pause: Pause) -> Sound:
     words, contour, is_english = pause.words, pause.contour, pause.language == "en"
     is_doubtful = pause.confidence < UNCLEAR_BELOW or contour.voiced_seconds < SHORTEST_WORD_S
     is_hum = contour.widest_db < HUM_BELOW_DB and len(words) <= 2 and not any(word.isdigit() for word in words)
+    has_voice = pause.voice_seconds >= LEAST_VOICE_S
     if " ".join(words) in pause.expect.choices:
         return "unclear" if is_doubtful or is_hum else _words_or_backchannel(pause)
-    if is_hum:
+    if is_hum or (contour.voiced_seconds >= JUDGED_FROM_S and not has_voice and pause.confidence < CLEAR_FROM):
         return "noise"
     if is_english and words:
         if english.FILLERS.issuperset(words):
-            return "noise"
+            return "noise" if len(words) <= 2 else "unclear"  # more of them may be letters
         if len(words) <= 2 and english.NOISE_WORDS.issuperset(words):
             if _is_short_answer(pause):  # it could still be a cough, so it must not interrupt
                 return "unclear" if is_doubtful else "backchannel"
             words = []
     if not words or is_doubtful:
-        is_speech = contour.voiced_seconds >= SHORTEST_UNCLEAR_S and contour.widest_db > WORDLESS_HUM_BELOW_DB
-        return "unclear" if is_speech else "noise"
+        is_long_enough = contour.voiced_seconds >= (SHORTEST_WORD_S if words else SHORTEST_UNCLEAR_S)
+        return "unclear" if has_voice and is_long_enough and contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
     return _words_or_backchannel(pause)
 
 

@@ -9,6 +9,8 @@ class Frame(NamedTuple):
     pcm: bytes  # 16-bit mono
     level_db: float  # of whatever stands out from the line's noise; 0 if nothing does, or if it is the agent's echo
     peak_db: float  # the highest recent level
+    voice: float = 1.0  # the chance that it holds a near voice
+    is_noisy: bool = False  # the room is loud, or has lately made sounds that were no voice
 
 
 class SpeechDetection(Protocol):
