@@ -10,7 +10,8 @@ _VALUES = {word: str(value) for value, word in enumerate(_UNITS + _TEENS)} | {"o
 _VALUES |= {word: f"{value}0" for value, word in enumerate(_TENS, 2)}
 _NUMBER = re.compile(
     rf"\d+|(?a:\b(?:(?P<times>double|triple) +)?(?P<word>{'|'.join(_VALUES)})"
-    rf"(?:(?<=ty)[ -](?P<unit>{'|'.join(_UNITS[1:])}))?(?P<hundred> hundred)?\b)",
+    rf"(?:(?<=ty)[ -](?P<unit>{'|'.join(_UNITS[1:])}))?"
+    r"(?P<scale> hundred| thousand(?= \d| zero| oh\b))?\b)",  # a card's "four thousand", and no sum's
     re.IGNORECASE,
 )
 _LETTER = re.compile(r"[^\W\d_]")
@@ -72,4 +73,5 @@ def _read(found: re.Match[str]) -> Group:
     if unit := found["unit"]:
         digits = digits[0] + _VALUES[unit.lower()]
     times = {"": 1, "double": 2, "triple": 3}[(found["times"] or "").lower()]
-    return Group(digits * times + "00" * bool(found["hundred"]), *found.span(), in_words=True)
+    zeros = {"": "", " hundred": "00", " thousand": "000"}[(found["scale"] or "").lower()]
+    return Group(digits * times + zeros, *found.span(), in_words=True)

@@ -28,6 +28,8 @@ class Cards(SecretKind):
             return False
         if (first.is_labelled or candidate.is_asked_for) and _holds_phone_number(candidate):
             return False
+        if candidate.is_scattered and (candidate.is_labelled or not _is_card_layout(candidate)):
+            return False
         if _is_card_layout(candidate) and candidate.is_one_run and candidate.is_whole_runs:
             return len(digits) >= 13 and passes_luhn(digits)
         is_usual = len(digits) in (15, 16) or candidate.is_one_run or _is_card_layout(candidate)

@@ -21,13 +21,15 @@ _OTHER_KINDS = re.compile(
             r"(?<![\d:])\d\d?:[0-5]\d\b(?!:)|\b\d\d?(?:st|nd|rd|th)\b",
             r"[$€£] ?(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?:\.\d\d)?\b(?![,. -]?\d)",
             r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?<!\d{20})",  # a UUID
-            r"\b\d{1,9} (?:dollars|euros|pounds|cents)\b",
+            r"\b(?!(?<=\b\d{4}[ -]\d{4}[ -])\d{4} )\d{1,9} (?:dollars|euros|pounds|cents)\b",
+            r"(?<!\d[ -])\b\d\d? (?:sec|second|min|minute|moment)s?\b",
             rf"\b(?:first|next|last|final|middle|other|remaining) {_COUNT}(?= (?:are|is|were|of|being)\b|:|,? \d{{3}})",
             rf"\b{_COUNT}[ -](?:more )?(?:digits?|numbers)\b",
         )
     ),
     re.IGNORECASE,
 )
+_ESCAPE = re.compile(r"(?<=\d)%2[0DdFf](?=\d)")  # a space, a hyphen or a slash in a URL
 _OTHER_NUMBERS = (
     r"\b(?:phone|telephone|tel|mobile|cell|fax|call|text|reach|order|tracking|reference|ref|invoice|booking"
     r"|confirmation|ticket|case|claim|policy|member|account|routing|serial|zip|postcode|extension|ext)"
@@ -35,6 +37,7 @@ _OTHER_NUMBERS = (
 _LABEL = re.compile(
     rf"(?i)(?:\+|{_OTHER_NUMBERS}(?:\W+(?:number|no|id|code|is|was|it's|me|us|back|at|on)\b){{0,4}}\W*)$"
 )
+_FIRM_LABEL = re.compile(r"(?i)(?:\+|\b(?:phone|mobile|order|tracking|reference) number(?: is)?\W*)$")
 ASKS_FOR_ANOTHER_NUMBER = re.compile(rf"(?i){_OTHER_NUMBERS}\b.*\b(?:number|id|code)\b[^.?!]*\W*$")
 LINKING_WORDS = frozenset("and then dash hyphen slash space dot comma or plus next uh um er erm okay ok".split())
 LABEL_CHARS = 50
@@ -64,7 +67,7 @@ class Placed:
 def place_groups(texts: Sequence[str]) -> list[Placed]:
     placed: list[Placed] = []
     for index, text in enumerate(texts):
-        masked = _OTHER_KINDS.sub(lambda found: "x" * len(found[0]), text)
+        masked = _OTHER_KINDS.sub(lambda found: "x" * len(found[0]), _ESCAPE.sub("   ", text))
         for group, gap in _with_gaps(masked):
             back = index - placed[-1].text if placed else FAR
             run = placed[-1].run + bool(back or not is_separator(gap)) if placed else 0
@@ -75,8 +78,8 @@ def place_groups(texts: Sequence[str]) -> list[Placed]:
         sizes, first = tuple(len(each.digits) for each in run_groups), run_groups[0]
         before = texts[first.text][max(first.group.start - LABEL_CHARS, 0) : first.group.start]
         # In "for my order, 4539 1488", the fours say more than the word does.
-        labelled = set(sizes) != {4} and bool(_LABEL.search(before))
-        size = sum(sizes)
+        label = _LABEL if set(sizes) != {4} else _FIRM_LABEL if len(sizes) == 3 else None
+        size, labelled = sum(sizes), bool(label and label.search(before))
         for each in run_groups:
             each.run_sizes, each.run_digits, each.is_labelled = sizes, size, labelled
     return placed

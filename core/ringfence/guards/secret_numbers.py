@@ -46,6 +46,11 @@ class Candidate:
         return all(not each.texts_back and len(each.words_before) <= CLOSE_WORDS for each in self.groups[1:])
 
     @property
+    def is_scattered(self) -> bool:
+        """So many turns lie between its groups that only strong evidence makes them one number."""
+        return any(each.texts_back > MAX_TURNS_BETWEEN + 1 for each in self.groups[1:])
+
+    @property
     def is_labelled(self) -> bool:
         return any(each.is_labelled for each in self.groups)
 
@@ -120,7 +125,11 @@ def find_secrets(
         secrets.append(Secret(groups[start:end], is_unfinished and end == len(groups)))
 
     secrets: list[Secret] = []
-    tests = (lambda each: each.is_one_run and kind.is_certain(each), kind.is_certain, kind.is_likely)
+    tests: tuple[Callable[[Candidate], bool], ...] = (
+        lambda each: each.is_one_run and kind.is_certain(each),
+        kind.is_certain,
+        lambda each: not each.is_scattered and kind.is_likely(each),
+    )
     for test in tests:
         if test is tests[1] and rest_from and (rest := _rest(groups, free, rest_from)):
             take(rest.start, rest.stop, sum(len(groups[index].digits) for index in rest) < 4)
@@ -135,11 +144,7 @@ def _may_follow(first: Placed, second: Placed) -> bool:
     """Small numbers that stand far apart are quantities, not parts of one."""
     if not second.texts_back and len(second.words_before) <= CLOSE_WORDS:
         return True
-    near = (
-        second.texts_back <= MAX_TURNS_BETWEEN + 1
-        if second.texts_back
-        else len(second.words_before) <= MAX_WORDS_BETWEEN
-    )
+    near = bool(second.texts_back) or len(second.words_before) <= MAX_WORDS_BETWEEN
     return near and all(each.is_whole_text or each.run_digits >= 3 for each in (first, second))
 
 
