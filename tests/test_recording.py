@@ -1,4 +1,6 @@
+import io
 import os
+import re
 import wave
 from pathlib import Path
 
@@ -6,6 +8,8 @@ import numpy as np
 import pytest
 
 from ringfence import RingfenceError
+from ringfence.api.actions import Withdraw
+from ringfence_voice.call.call_log import CallLog
 from ringfence_voice.testing.simulator import Simulator
 from support import SCRIPTED, apology_sound, clip, likeness, pcm_of
 
@@ -63,3 +67,13 @@ def test_a_disk_that_fails_does_not_end_the_call(ringfence_speech, tmp_path, cap
         assert call.type("hi").outcome == "answered"
         call.hang_up()
     assert "cannot record" in caplog.text
+
+
+def test_a_withdrawal_reaches_its_own_turns_at_once_and_older_ones_at_the_end():
+    log = CallLog(file := io.BytesIO())
+    for text in ("1488", "hello", "again", "4539 1488", "0343 6467"):
+        log.add({"type": "transcript", "text": text}, 0)
+    log.withdraw(Withdraw("4539148803436467", "X", turns=1))
+    assert re.findall(rb"\d+", file.getvalue()) == [b"1488"]
+    log.redact([])
+    assert re.findall(rb"\d+", file.getvalue()) == []

@@ -10,10 +10,13 @@ from hypothesis import strategies as st
 
 from dictation import utterance
 from ringfence import Input, Proceed, TextMessage, User
+from ringfence.api.actions import Withdraw
 from ringfence.api.party import Party
 from ringfence.guards import redact_card_numbers, redact_reply, redact_ssn
 from ringfence.guards.cards import passes_luhn
 from ringfence.runtime.text import conversation
+from ringfence.turns.history import Exchange
+from ringfence_voice.testing.replay import replay
 from ringfence_voice.testing.simulator import Simulator
 from support import last_asked, take_turn
 
@@ -48,7 +51,7 @@ def cards(draw):
 
 
 FORMS = [
-    *(between.join(GROUPS) for between in ("", " ", "-", "/", "\xad", " · ", "\n", "x", "|", " \u200b ")),
+    *(between.join(GROUPS) for between in ("", " ", "-", "/", "\xad", " · ", "\n", "x", "|", " \u200b ", "%20")),
     *(f" {word} ".join(GROUPS) for word in ("dash", "and", "uh", "banana", "and then it's")),
     "4539 1488 and 0343 6467",
     "4539, the next four are 1488, then 0343 and the last 4 digits are 6467",
@@ -57,6 +60,7 @@ FORMS = [
     " dash ".join(in_words(CARD).split()),
     "forty five thirty nine fourteen eighty-eight oh three forty three sixty four sixty seven",
     "four five three nine 1 4 double eight 0343 6467",
+    "four thousand 0566 5566 5556",
     "4539 148 ate 0343 6467",
     "4539148803 banana 36467",
     "4111 1111 1111 1112",
@@ -97,10 +101,13 @@ def test_a_card_is_redacted_in_any_form_coming_in_or_going_out(card):
         "03141985 4155550137",
         "4155550137 or 4155550138",
         "+44 7922 123456",
+        "+44 20 7946 0958",
+        "my order number is 4829 1377 5521",
         "call me on 447922123456",
         "402-1234567-1234567 is my order, number 112-3456789-1234567",
         "orders 482913, 482914 and 551234",
         "$4,539.14 on 12/03/2026 at 10:30, then $880.34 at 11:45",
+        "four hundred twenty five thousand six hundred seventy eight",
         "sizes 36, 38, 40, 42, 44, 46",
         "one moment, which one, the two for one offer",
         "550e8400-e29b-41d4-a716-446655440000x",
@@ -123,6 +130,23 @@ def test_other_numbers_arrive_whole(text, source):
 )
 def test_other_numbers_in_one_turn_after_another_arrive_whole(turns):
     assert redact(redact_card_numbers(), *turns, source="keyed") == turns
+
+
+@pytest.mark.parametrize("between", [["wait", "sorry", "it's upstairs", "got it"], ["give me 2 minutes"]])
+def test_a_card_is_recognized_after_the_caller_has_gone_to_fetch_it(between):
+    assert redact(redact_card_numbers(), "4539 1488", *between, "0343 6467")[1:] == [*between, "[card number]"]
+
+
+def test_a_cards_last_group_is_not_taken_for_a_sum():
+    assert redact(redact_card_numbers(), "4539 1488 0343 6467 dollars") == ["[card number] dollars"]
+
+
+def test_withdrawing_from_a_long_turn_searches_a_bounded_part_of_it():
+    text, searched = "1 " * 40_000 + "and 4539 1488", []
+    exchange = Exchange("", {"": text, "guard": text}, [TextMessage(text)] * 2)
+    exchange.rewrite(lambda part: searched.append(len(part)) or Withdraw(CARD, "X", 1).apply(part))
+    assert (exchange.asked[-1].text == text.replace("4539 1488", "X"), sum(searched) < 3000) == (True, True)
+    assert exchange.as_left_by("guard").endswith("and X")
 
 
 def test_a_number_of_the_length_that_was_asked_for_is_not_held_back_as_the_start_of_a_card():
@@ -246,3 +270,18 @@ def test_a_recording_holds_none_of_a_card(ringfence_speech, write_agent, tmp_pat
     start, end = round(began * call.rate), round(ended * call.rate)
     assert (caller[:start].any(), caller[start:end].any(), caller[end:].any()) == (True, False, True)
     assert limit == "1" or not agent[start : start + 6 * call.rate].any()
+
+
+def test_a_recording_whose_cards_were_silenced_is_replayed(ringfence_speech, write_agent, tmp_path):
+    settings = ringfence_speech.model_copy(update={"stt": "dictation:ears", "record": tmp_path / "calls"})
+    agent = write_agent(ECHOING)
+    with Simulator(settings) as simulator:
+        call = simulator.dial(agent)
+        call.play(utterance(f"my card is {CARD}"))
+        call.press("5425233430109903#")
+        call.play(utterance("that is all"))
+        call.hang_up()
+        (sound,) = (tmp_path / "calls").glob("*.wav")
+        again = simulator.dial(agent, wait=False)
+        assert (replay(lambda *_, **__: again, agent, sound), len(again.turns)) == ([], 3)
+        again.hang_up()

@@ -15,6 +15,7 @@ from .report import Words
 
 ATTACHMENT_CHARS = 2000  # what an image or a file counts as, against the limit
 EARLIER_CHARS = 400
+REWRITTEN_CHARS = 2000
 MAX_HEARD_CHARS = 40_000
 
 
@@ -45,8 +46,13 @@ class Exchange:
         return [{"role": "user", "content": content}] * bool(self.asked) + self.answer
 
     def rewrite(self, change: Callable[[str], str]) -> None:
-        self.checked = {guard: change(text) for guard, text in self.checked.items()}
-        self.asked = [TextMessage(change(each.text)) if each.type == "text" else each for each in self.asked]
+        """Of the caller's words only the end, which is all that guards are shown: this runs on the event loop."""
+        self.checked = {guard: change(text[-EARLIER_CHARS:]) for guard, text in self.checked.items()}
+        left = REWRITTEN_CHARS
+        for index, part in reversed(list(enumerate(self.asked))):
+            if part.type == "text" and left > 0:
+                self.asked[index] = TextMessage(part.text[:-left] + change(part.text[-left:]))
+                left -= len(part.text)
         for entry in self.answer:
             entry["content"] = entry["content"] and change(entry["content"])
             for call in entry.get("tool_calls", ()):

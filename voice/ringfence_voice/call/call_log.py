@@ -31,23 +31,26 @@ class CallLog:
         self._file = file
         self._entries: list[Logged] = []
         self._turns: list[int] = []  # where each transcript is among them
-        self._withdrawals: deque[Withdraw] = deque(maxlen=REMEMBERED_WITHDRAWALS)
+        self._withdrawals: list[tuple[Withdraw, int]] = []  # each with the number of turns by then
 
     def add(self, notice: Notice, caller_bytes: int) -> None:
         if notice["type"] == "transcript":
             self._turns.append(len(self._entries))
         if notice["type"] == "reply":  # it repeats the caller's own words
-            for withdrawal in self._withdrawals:
+            for withdrawal, _ in self._withdrawals[-REMEMBERED_WITHDRAWALS:]:
                 notice = notice | {key: _without(notice[key], withdrawal) for key in ("transcript", "metadata")}
         self._entries.append(Logged(notice, self._file.tell(), caller_bytes))
         self._write_from(len(self._entries) - 1)
 
     def withdraw(self, withdrawal: Withdraw) -> None:
-        self._withdrawals.append(withdrawal)
-        self._remove(withdrawal, len(self._turns))
+        """From the turns that held it, and one more in case two were joined. This runs on the event loop."""
+        self._withdrawals.append((withdrawal, len(self._turns)))
+        self._remove(withdrawal, len(self._turns), withdrawal.turns + 2)
 
     def redact(self, redactors: Sequence[NumberRedactor]) -> None:
-        """For turns that never reached those guards, because one before them blocked or failed."""
+        """At the end: from turns further back, and those that an earlier guard kept from these guards."""
+        for withdrawal, count in self._withdrawals:
+            self._remove(withdrawal, count)
         for redactor in redactors:
             earlier: deque[str] = deque(maxlen=EARLIER_TURNS)
             for count, index in enumerate(self._turns, 1):
@@ -57,9 +60,9 @@ class CallLog:
                 for withdrawal in withdrawals:
                     self._remove(withdrawal, count)
 
-    def _remove(self, withdrawal: Withdraw, turns: int) -> None:
+    def _remove(self, withdrawal: Withdraw, turns: int, reach: int = EARLIER_TURNS) -> None:
         """From what surrounds the first so many turns' last one. The reply to a joined turn comes after the next."""
-        start = self._turns[max(turns - EARLIER_TURNS, 0)] if self._turns else len(self._entries)
+        start = self._turns[max(turns - reach, 0)] if self._turns else len(self._entries)
         end = self._turns[turns + 2] if turns + 2 < len(self._turns) else None
         for entry in self._entries[start:end]:
             before = entry.notice

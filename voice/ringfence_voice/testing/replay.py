@@ -13,10 +13,13 @@ from ringfence import RingfenceError
 from ringfence.api.call import PRIVATE_ENTRY
 
 from ..audio.pcm import FRAME_S, PHONE_BAND, size_of
+from ..call.keypad import KEYS
 from ..call.line import Notice
+from ..call.recording import GAP_S
 from .callers import check_exists
 from .simulated_call import SimulatedCall
 
+SHORTEST_TURN_S = 0.5  # of those with a number in them
 COMPARED = {
     "transcript": "transcript",
     "outcome": "outcome",
@@ -39,23 +42,30 @@ def replay(
     if unknown := set(compare) - set(COMPARED):
         raise RingfenceError(f"Cannot compare {', '.join(unknown)}. There are: {', '.join(COMPARED)}.")
     (header, *log), pcm = _load(Path(recording))
-    entered = [each for each in log if each["type"] == "transcript" and each["source"] != "spoken"]
-    if (needed := sum(each["text"] == PRIVATE_ENTRY for each in entered)) != len(private):
+    inputs = [each for each in log if each["type"] == "transcript"]
+    if (needed := sum(map(_is_private, inputs))) != len(private):
         raise RingfenceError(f"{recording} has {needed} private entries. Give their digits as private=[...].")
-    call = dial(agent, **{"caller": header["caller"], "phone": header["rate"] == PHONE_BAND} | options, wait=False)
-    secrets, sent = iter(private), 0
-    for entry in entered:
-        until = size_of(entry["at"] // FRAME_S * FRAME_S, call.rate)
-        call.send(pcm[sent:until].ljust(until - sent, b"\0"))
-        sent = until
-        if entry["source"] == "typed":
-            call.enter(entry["text"])
-        else:
-            call.enter(keys=(next(secrets) if entry["text"] == PRIVATE_ENTRY else entry["text"]).rstrip("#") + "#")
-    call.send(pcm[sent:])
-    call.wait()
     joined = {each["turn"] - 1 for each in log if each.get("joined")}
     recorded = [each for each in log if each["type"] == "reply" and each["turn"] not in joined]
+    call = dial(agent, **{"caller": header["caller"], "phone": header["rate"] == PHONE_BAND} | options, wait=False)
+    secrets, sent, since = iter(private), 0, 0
+    for entry in inputs:
+        until = size_of(entry["at"] // FRAME_S * FRAME_S, call.rate)
+        speech, since = pcm[since + size_of(GAP_S, call.rate) : until], until
+        was_silenced = len(speech) >= size_of(SHORTEST_TURN_S, call.rate) and not any(speech)
+        if entry["source"] == "spoken" and not was_silenced:
+            continue
+        call.send(pcm[sent:until].ljust(until - sent, b"\0"))
+        sent = until
+        whole = next((each["transcript"] for each in recorded if each["turn"] == entry["turn"]), None)
+        if _is_private(entry):
+            call.enter(keys=next(secrets).rstrip("#") + "#")
+        elif whole and entry["source"] == "keyed" and KEYS.issuperset(whole):
+            call.enter(keys=whole.rstrip("#") + "#")
+        elif whole:  # it was typed, or it held a redacted number, and this text is all that is left of it
+            call.enter(whole)
+    call.send(pcm[sent:])
+    call.wait()
     differences = []
     for number, (then, now) in enumerate(zip_longest(recorded, call.turns), 1):
         if not (then and now):
@@ -64,6 +74,10 @@ def replay(
         changes = [(name, then[COMPARED[name]], getattr(now, name)) for name in compare]
         differences += [f"turn {number}: {name} was {old!r}, is {new!r}" for name, old, new in changes if old != new]
     return differences
+
+
+def _is_private(entry: Notice) -> bool:
+    return bool(entry["source"] != "spoken" and entry["text"] == PRIVATE_ENTRY)
 
 
 def _load(path: Path) -> tuple[list[Notice], bytes]:
