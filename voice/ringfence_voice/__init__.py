@@ -15,7 +15,7 @@ _NAMES_BY_MODULE = {
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
     ".speech": """BatchRecognizer EnergyDetector Expect Frame Pause Recognition Recognizer RuleBasedTurnDetector
-        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Word""",
+        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Vocabulary Word""",
     ".transports.callers": "identity_of",
     ".transports.carriers.dialect": "Dialect StreamStart Webhook",
     ".transports.carriers.transport": "Carrier",
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
         Synthesizer,
         Transcript,
         TurnDetector,
+        Vocabulary,
         Word,
     )
     from .transports.callers import identity_of
@@ -63,5 +64,5 @@ __all__ = [
     "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Expect", "Flow",
     "Frame", "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer",
     "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
-    "Transcript", "Transport", "TransportContext", "TurnDetector", "Webhook", "Word", "identity_of", "place_call",
+    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word", "identity_of", "place_call",
 ]  # fmt: skip

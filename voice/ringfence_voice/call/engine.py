@@ -14,14 +14,14 @@ from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
 from ..listening.detectors import Detectors
-from ..stt.protocol import Recognizer
+from ..stt.protocol import Recognizer, Vocabulary
 from ..tts.protocol import Synthesizer
 from ..tts.voice import Voice
 from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import load_detectors, load_recognizer, load_synthesizer
+from .speech_engines import fitted_to, load_detectors, load_recognizer, load_synthesizer, vocabulary_of
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
 DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting on a network
@@ -47,12 +47,12 @@ class Engine:
 
 @contextmanager
 def open_speech(
-    settings: SpeechSettings, meanwhile: Callable[[], object] = lambda: None
+    settings: SpeechSettings, meanwhile: Callable[[], object] = lambda: None, vocabulary: Vocabulary | None = None
 ) -> Iterator[tuple[Recognizer, Synthesizer, Detectors]]:
     """The models load mostly outside the GIL, so `meanwhile` can import libraries at the same time."""
     with ThreadPoolExecutor(1) as loader:
         loader.submit(meanwhile)
-        detectors, recognizer = load_detectors(settings), load_recognizer(settings)
+        detectors, recognizer = load_detectors(settings), load_recognizer(settings, vocabulary)
         synthesizer = load_synthesizer(settings, recognizer.language)
     try:
         yield recognizer, synthesizer, detectors
@@ -72,6 +72,7 @@ async def run_engine(
 ) -> AsyncIterator[Engine]:
     if record_to:
         prepare_folder(record_to)
+    recognizer = await asyncio.to_thread(fitted_to, recognizer, vocabulary_of(runtime))
     decoding = ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition")
     with closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice:
         engine = Engine(Parts(runtime, recognizer, detectors, decoding, voice, record_to, allow_dial))
@@ -101,7 +102,7 @@ async def open_engine(
             if isinstance(runtime.agent.model, OpenAIModel):
                 importlib.import_module("openai")
 
-        with open_speech(settings, load_the_rest) as speech:
+        with open_speech(settings, load_the_rest, vocabulary_of(runtime)) as speech:
             await runtime.start()
             async with run_engine(runtime, *speech, settings.record, allow_dial) as engine:
                 yield engine

@@ -5,25 +5,27 @@ from typing import Any
 
 from ringfence import RingfenceError
 from ringfence.loading.importing import load_object
+from ringfence.runtime.runtime import Runtime
 
 from ..common.downloads import ModelUnavailable
 from ..listening.detectors import Detectors
 from ..listening.endpointing.protocol import TurnDetector
 from ..listening.vad.protocol import SpeechDetector
-from ..stt.protocol import Recognizer
+from ..stt.protocol import Recognizer, Vocabulary
 from ..tts.protocol import Synthesizer
 from .settings import SpeechSettings
 
 log = logging.getLogger("ringfence")
+MAX_NAMED_WORDS = 50
 VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
 
 
-def load_recognizer(settings: SpeechSettings) -> Recognizer:
+def load_recognizer(settings: SpeechSettings, vocabulary: Vocabulary | None = None) -> Recognizer:
     if settings.stt in ("auto", "vosk"):
         from ..stt.vosk.engine import Vosk
 
         try:
-            return Vosk(settings.stt_model, settings.language)
+            return Vosk(settings.stt_model, settings.language, vocabulary)
         except ModelUnavailable as error:
             if settings.stt == "vosk":
                 raise RingfenceError(f"{error}\n{VOSK_CURE}") from None
@@ -34,6 +36,19 @@ def load_recognizer(settings: SpeechSettings) -> Recognizer:
     from ..stt.moonshine import Moonshine
 
     return Moonshine(settings.stt_model)
+
+
+def vocabulary_of(runtime: Runtime) -> Vocabulary:
+    return Vocabulary(tuple(runtime.agent.vocabulary), tuple(runtime.rollout.chain.listen_for))
+
+
+def fitted_to(recognizer: Recognizer, vocabulary: Vocabulary) -> Recognizer:
+    """The recognizer for one agent. It is said now which of its words that will never hear."""
+    fitted: Recognizer = getattr(recognizer, "with_vocabulary", lambda _: recognizer)(vocabulary)
+    if unknown := getattr(fitted, "unknown_words", lambda _: [])([*vocabulary.examples, *vocabulary.keywords]):
+        named = ", ".join(unknown[:MAX_NAMED_WORDS]) + ", and more" * (len(unknown) > MAX_NAMED_WORDS)
+        log.warning("The recognizer cannot hear these words, so list what they sound like as well: %s", named)
+    return fitted
 
 
 def load_synthesizer(settings: SpeechSettings, language: str) -> Synthesizer:

@@ -30,6 +30,14 @@ class Transcript:
     alternatives: Sequence[str] = ()  # other plausible readings, the likeliest first
 
 
+@dataclass(frozen=True)
+class Vocabulary:
+    """What is known at start-up. `Expect.vocabulary` has all of it, and whatever has been added since."""
+
+    examples: tuple[str, ...] = ()  # the agent's own
+    keywords: tuple[str, ...] = ()  # that its guards listen for
+
+
 class Recognition(Protocol):
     """One caller's speech, as 16-bit mono PCM at 16 kHz. Silence between utterances is not sent.
 
@@ -48,7 +56,9 @@ class Recognition(Protocol):
 
 @runtime_checkable
 class Recognizer(Protocol):
-    """It may also have `unknown_words(phrases)`, the words among them that it can never give."""
+    """It may also have `with_vocabulary(vocabulary)`, which returns the recognizer to use for one agent, and
+    `unknown_words(phrases)`, which lists those that it can never give.
+    """
 
     language: str  # such as "en"
 

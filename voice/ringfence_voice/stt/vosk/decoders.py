@@ -15,6 +15,7 @@ import vosk
 
 from ...audio.pcm import PHONE_BAND, WIDEBAND, resample, seconds_in, size_of, to_pcm, to_samples
 from ..protocol import Word
+from .readings import MAX_READINGS, Reading
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
 MAX_INHERITED_S = 5.0  # starting afresh at every change of caller costs a busy server much more CPU
@@ -30,6 +31,7 @@ class Decoder:
         arguments = [json.dumps(grammar, ensure_ascii=False)] if grammar else []
         self._kaldi = vosk.KaldiRecognizer(model, WIDEBAND, *arguments)
         self._kaldi.SetWords(True)
+        self._kaldi.SetMaxAlternatives(MAX_READINGS)
         self.seconds = self.fresh_at = 0.0
         self.adapted_to: object = None  # a caller
         self._origin = 0.0  # Vosk's times run on from one stretch to the next
@@ -42,13 +44,18 @@ class Decoder:
     def partial(self) -> str:
         return str(json.loads(self._kaldi.PartialResult())["partial"])
 
-    def finish_stretch(self, offset: float = 0.0) -> list[Word]:
-        """The words since the last time, with their times counted from `offset`."""
+    def finish_stretch(self, offset: float = 0.0) -> list[Reading]:
+        """Of the speech since the last time, the best first, with their times counted from `offset`."""
         self.feed(LOOKAHEAD)
         origin, self._origin = self._origin, self.seconds
-        found = json.loads(self._kaldi.Result()).get("result", ())
-        own = (word for word in found if word["start"] + word["end"] > 2 * origin)
-        return [Word(w["word"], w["start"] - origin + offset, w["end"] - origin + offset, w["conf"]) for w in own]
+        found, shift = json.loads(self._kaldi.Result()).get("alternatives", ()), offset - origin
+
+        def words(reading: Any) -> list[Word]:
+            own = (word for word in reading.get("result", ()) if word["start"] + word["end"] > 2 * origin)
+            return [Word(word["word"], word["start"] + shift, word["end"] + shift) for word in own]
+
+        best = max((each["confidence"] for each in found), default=0)
+        return sorted((Reading(words(each), best - each["confidence"]) for each in found), key=lambda each: each.cost)
 
     def start_afresh(self, primer: bytes) -> None:
         self.feed(bytes(2))  # Vosk forgets its adaptation only from mid-utterance
@@ -65,7 +72,7 @@ class Decoders:
 
     def __init__(self, model: Any, primer: bytes, streams: int) -> None:
         self._model = model
-        self._primer = primer
+        self.primer = primer
         self._streams = streams
         self._idle: list[Decoder] = []
         self._lent = self._calls = 0
@@ -86,7 +93,7 @@ class Decoders:
             decoder = self._take_idle(lambda each: each.adapted_to is caller)
             self._lent += decoder is not None
         if decoder:
-            decoder.start_afresh(self._primer)
+            decoder.start_afresh(self.primer)
             self.give_back(decoder)
 
     def borrow(self, caller: object, urgent: bool) -> Decoder | None:
@@ -102,7 +109,7 @@ class Decoders:
             )
         decoder = decoder or self._new()
         if decoder.adapted_to is not caller and decoder.seconds - decoder.fresh_at > MAX_INHERITED_S:
-            decoder.start_afresh(self._primer[:SHORT_PRIMER])
+            decoder.start_afresh(self.primer[:SHORT_PRIMER])
         decoder.adapted_to = caller
         return decoder
 
@@ -113,7 +120,7 @@ class Decoders:
 
     def _new(self) -> Decoder:
         decoder = Decoder(self._model)
-        decoder.start_afresh(self._primer)
+        decoder.start_afresh(self.primer)
         return decoder
 
     def give_back(self, decoder: Decoder | None) -> None:

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,28 +13,37 @@ import vosk
 
 from ringfence import RingfenceError
 from ringfence.api.actions import Expect
+from ringfence.api.vocabulary import MAX_CALL_PHRASES
 
 from ...audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
 from ...common.cores import usable_cores
 from ...common.downloads import fetch_folder
-from ..protocol import Transcript, Word
-from .decoders import LOOKAHEAD, Decoder, Decoders
+from ...language.spoken_words import known_stretches, spoken_words
+from ..protocol import Transcript, Vocabulary, Word
+from .decoders import LOOKAHEAD, SHORT_PRIMER, Decoder, Decoders
+from .graph import ONLY_IN_ENGLISH, graph_with
+from .late_phrases import with_late_phrases
+from .readings import Reading, alternatives, best_words
 from .second_pass import DIGIT_GRAMMAR, UNKNOWN, corrected_choice, corrected_digits
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
-ONLY_IN_ENGLISH = ("eighteen", "although", "wouldn't", "thursday", "daughter", "bought", "themselves", "neither")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
 SETTINGS = {
-    "conf/model.conf": b"\n--min-active=50\n",  # keeping 200 hypotheses that the beam rules out costs a quarter more
+    # Keeping 200 hypotheses that the beam rules out costs a quarter more. The wider lattice holds the alternatives.
+    "conf/model.conf": b"\n--min-active=50\n--lattice-beam=3.0\n",
     "conf/mfcc.conf": b"\n--dither=0\n",  # its own is random, so one recording could give two transcripts
 }
+GRAPH = "graph/Gr.fst"
 LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
 class Vosk:
-    def __init__(self, folder: Path | None = None, language: str | None = None) -> None:
-        folder = folder or fetch_folder(*DEFAULT_MODEL)
+    def __init__(
+        self, folder: Path | None = None, language: str | None = None, vocabulary: Vocabulary | None = None
+    ) -> None:
+        self._vocabulary = vocabulary = vocabulary or Vocabulary()
+        self._folder = folder = folder or fetch_folder(*DEFAULT_MODEL)
         if not any((folder / name).is_file() for name in ("am/final.mdl", "final.mdl")):
             problem = "has no am/final.mdl" if folder.is_dir() else "is not a folder"
             raise RingfenceError(
@@ -41,11 +51,12 @@ class Vosk:
             )
         vosk.SetLogLevel(-2)
         try:
-            self._model = _load(folder)
+            self._model, has_vocabulary = _load(folder, vocabulary)
         except Exception:  # Vosk raises nothing more exact
             raise RingfenceError(f"The Vosk model {folder} is damaged or incomplete. Download it again.") from None
         self.language = language or self._language_of(folder)
-        self.takes_grammar = any((folder / name).is_file() for name in ("graph/Gr.fst", "Gr.fst"))
+        self.takes_grammar = any((folder / name).is_file() for name in (GRAPH, "Gr.fst"))
+        self.in_graph = frozenset((*vocabulary.examples, *vocabulary.keywords) if has_vocabulary else ())
         primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
         self.threads = streams = usable_cores()
         self._phone_band = Decoders(self._model, primer if self.language == "en" else b"", streams)
@@ -59,29 +70,45 @@ class Vosk:
     def knows(self, word: str) -> bool:
         return bool(self._model.vosk_model_find_word(word) >= 0)
 
+    def unknown_words(self, phrases: Sequence[str]) -> list[str]:
+        return sorted({word for each in phrases for word in spoken_words(each, self.knows) if not self.knows(word)})
+
+    def with_vocabulary(self, vocabulary: Vocabulary) -> "Vosk":
+        return self if vocabulary == self._vocabulary else Vosk(self._folder, self.language, vocabulary)
+
     def open(self, phone_band: bool) -> "VoskRecognition":
         return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
 
-    def decode_within(self, grammar: tuple[str, ...], pcm: bytes, offset: float = 0) -> list[Word]:
+    def decode_within(self, grammar: Sequence[str], pcm: bytes, offset: float = 0, primer: bytes = b"") -> list[Word]:
+        return best_words(self.readings_within(grammar, pcm, offset, primer))
+
+    def readings_within(
+        self, grammar: Sequence[str], pcm: bytes, offset: float = 0, primer: bytes = b""
+    ) -> list[Reading]:
         decoder = Decoder(self._model, grammar)
+        if primer:
+            decoder.start_afresh(primer)
         decoder.feed(pcm.removesuffix(LOOKAHEAD))
         return decoder.finish_stretch(offset)
 
 
-def _load(folder: Path) -> Any:
-    """Vosk takes settings only from the model's folder, so load it through a copy made of links."""
-    settings = {folder / name: extra for name, extra in SETTINGS.items()}
-    if not all(path.is_file() for path in settings):
-        return vosk.Model(str(folder))
+def _load(folder: Path, vocabulary: Vocabulary) -> tuple[Any, bool]:
+    """The model, and whether it has the vocabulary. Vosk reads only from one folder, so it is given one of links."""
+    if not all((folder / name).is_file() for name in SETTINGS):
+        return vosk.Model(str(folder)), False
     with tempfile.TemporaryDirectory() as name:
-        (Path(name) / "conf").mkdir()
-        for part in {*folder.iterdir(), *(folder / "conf").iterdir()} - {folder / "conf"}:
-            copy = name / part.relative_to(folder)
-            if part in settings:
-                copy.write_bytes(part.read_bytes() + settings[part])
+        copy = Path(name)
+        graph = graph_with(folder / GRAPH, vocabulary, copy) if (folder / GRAPH).is_file() else None
+        for part in (
+            path.relative_to(folder) for path in (*folder.glob("*"), *folder.glob("conf/*"), *folder.glob("graph/*"))
+        ):
+            if str(part) in ("conf", "graph"):
+                (copy / part).mkdir()
+            elif str(part) in SETTINGS:
+                (copy / part).write_bytes((folder / part).read_bytes() + SETTINGS[str(part)])
             else:
-                copy.symlink_to(part.resolve())
-        return vosk.Model(name)
+                (copy / part).symlink_to(graph if graph and str(part) == GRAPH else (folder / part).resolve())
+        return vosk.Model(name), graph is not None
 
 
 class VoskRecognition:
@@ -94,6 +121,7 @@ class VoskRecognition:
         self._pcm = bytearray()
         self._stretch_start = self._decoded = 0
         self._words: list[Word] = []
+        self._stretches: list[list[Reading]] = []
         decoders.join()
 
     def feed(self, pcm: bytes) -> None:
@@ -110,7 +138,9 @@ class VoskRecognition:
         decoder, self._decoder = self._decoder, None
         if decoder:
             try:
-                self._words += decoder.finish_stretch(seconds_in(self._stretch_start, WIDEBAND))
+                if readings := decoder.finish_stretch(seconds_in(self._stretch_start, WIDEBAND)):
+                    self._stretches.append(readings)
+                    self._words += best_words(readings)
             except Exception:
                 decoder = None
                 raise
@@ -126,16 +156,28 @@ class VoskRecognition:
         if self._engine.takes_grammar and words:
             if expect.choices:
                 words = corrected_choice(words, expect.choices, partial(self._read_as_choice, expect.choices))
-            elif self._engine.language == "en":
-                words = corrected_digits(words, expect.digits is not None, self._read_as_digits)
+            elif expect.digits and self._engine.language == "en":
+                words = corrected_digits(words, True, self._read_as_digits)
+            if not expect.digits and (late := self._late_phrases(expect)):
+                words = with_late_phrases(words, late, self._read_between)
         confidence = fmean(word.confidence for word in words) if words else 0.0
-        return Transcript(" ".join(w.text for w in words), confidence, " ".join(w.text for w in self._words), words)
+        text, first_reading = (" ".join(word.text for word in each) for each in (words, self._words))
+        return Transcript(text, confidence, first_reading, words, alternatives(self._stretches))
+
+    def _late_phrases(self, expect: Expect) -> list[Sequence[str]]:
+        late = (each for each in reversed(expect.vocabulary) if each not in self._engine.in_graph)
+        found = (known_stretches(phrase, self._engine.knows) for phrase in islice(late, MAX_CALL_PHRASES))
+        return [stretch for stretches in found for stretch in stretches if stretch]
+
+    def _read_between(self, grammar: Sequence[str], start: float, end: float) -> list[Word]:
+        pcm = bytes(self._pcm[size_of(start, WIDEBAND) : size_of(end, WIDEBAND)])
+        return self._engine.decode_within(grammar, pcm, start, self._decoders.primer[:SHORT_PRIMER])
 
     def words_so_far(self) -> str | None:
         return " ".join([*(word.text for word in self._words), self._decoder.partial()]) if self._decoder else None
 
     def next_utterance(self) -> None:
-        self._pcm, self._words = bytearray(), []
+        self._pcm, self._words, self._stretches = bytearray(), [], []
         self._stretch_start = self._decoded = 0
 
     def _read_as_choice(self, choices: Sequence[str]) -> list[Word]:
