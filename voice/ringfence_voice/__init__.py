@@ -64,5 +64,6 @@ __all__ = [
     "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Expect", "Flow",
     "Frame", "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer",
     "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
-    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word", "identity_of", "place_call",
+    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word", "identity_of",
+    "place_call",
 ]  # fmt: skip

@@ -11,5 +11,6 @@ from .tts.protocol import Synthesizer
 
 __all__ = [
     "BatchRecognizer", "EnergyDetector", "Expect", "Frame", "Pause", "Recognition", "Recognizer",
-    "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "Synthesizer", "Transcript", "TurnDetector", "Vocabulary", "Word",
+    "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "Synthesizer", "Transcript", "TurnDetector",
+    "Vocabulary", "Word",
 ]  # fmt: skip

@@ -45,7 +45,8 @@ def vocabulary_of(runtime: Runtime) -> Vocabulary:
 def fitted_to(recognizer: Recognizer, vocabulary: Vocabulary) -> Recognizer:
     """The recognizer for one agent. It is said now which of its words that will never hear."""
     fitted: Recognizer = getattr(recognizer, "with_vocabulary", lambda _: recognizer)(vocabulary)
-    if unknown := getattr(fitted, "unknown_words", lambda _: [])([*vocabulary.examples, *vocabulary.keywords]):
+    phrases = [*vocabulary.examples, *vocabulary.keywords]
+    if unknown := fitted.unknown_words(phrases) if hasattr(fitted, "unknown_words") else []:
         named = ", ".join(unknown[:MAX_NAMED_WORDS]) + ", and more" * (len(unknown) > MAX_NAMED_WORDS)
         log.warning("The recognizer cannot hear these words, so list what they sound like as well: %s", named)
     return fitted

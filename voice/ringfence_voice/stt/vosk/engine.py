@@ -20,10 +20,10 @@ from ...common.cores import usable_cores
 from ...common.downloads import fetch_folder
 from ...language.spoken_words import known_stretches, spoken_words
 from ..protocol import Transcript, Vocabulary, Word
-from .decoders import LOOKAHEAD, SHORT_PRIMER, Decoder, Decoders
+from .decoders import SHORT_PRIMER, Decoder, Decoders
 from .graph import ONLY_IN_ENGLISH, graph_with
 from .late_phrases import with_late_phrases
-from .readings import Reading, alternatives, best_words
+from .readings import Reading, alternatives, best_words, between
 from .second_pass import DIGIT_GRAMMAR, UNKNOWN, corrected_choice, corrected_digits
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
@@ -35,6 +35,7 @@ SETTINGS = {
     "conf/mfcc.conf": b"\n--dither=0\n",  # its own is random, so one recording could give two transcripts
 }
 GRAPH = "graph/Gr.fst"
+REWIND_S = 1.8
 LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
@@ -88,7 +89,7 @@ class Vosk:
         decoder = Decoder(self._model, grammar)
         if primer:
             decoder.start_afresh(primer)
-        decoder.feed(pcm.removesuffix(LOOKAHEAD))
+        decoder.feed(pcm)
         return decoder.finish_stretch(offset)
 
 
@@ -118,41 +119,61 @@ class VoskRecognition:
         self._engine = engine
         self._decoders = decoders
         self._decoder: Decoder | None = None
-        self._pcm = bytearray()
-        self._stretch_start = self._decoded = 0
-        self._words: list[Word] = []
-        self._stretches: list[list[Reading]] = []
+        self.next_utterance()
         decoders.join()
 
+    def next_utterance(self) -> None:
+        self._pcm = bytearray()
+        self._stretches: list[list[Reading]] = []
+        self._stretch_start = self._decoded = 0  # in bytes
+        self._new_from = 0.0  # the time from which the present stretch's words count
+        self._is_paused = False
+
+    @property
+    def _words(self) -> list[Word]:
+        return [word for readings in self._stretches for word in best_words(readings)]
+
     def feed(self, pcm: bytes) -> None:
+        if self._is_paused and pcm:
+            self._resume()
         self._pcm += pcm
         self._catch_up(urgent=len(self._pcm) - self._decoded > LONGEST_BACKLOG)
 
+    def _resume(self) -> None:
+        """A reading ends the search, so go back a few words: they are the context of the next, and those of them."""
+        recent = [word for word in self._words if word.start > seconds_in(len(self._pcm), WIDEBAND) - REWIND_S]
+        if len(recent) == len(self._words) and len(self._pcm) < size_of(REWIND_S, WIDEBAND):
+            start = self._new_from = 0.0
+        else:
+            start = recent[0].start if recent else seconds_in(len(self._pcm), WIDEBAND)
+            self._new_from = min(recent[0].end, seconds_in(len(self._pcm), WIDEBAND)) if recent else start
+        self._stretches = [kept for each in self._stretches if (kept := between(each, 0, self._new_from))[0].words]
+        self._stretch_start = self._decoded = min(size_of(start, WIDEBAND), len(self._pcm))
+        self._is_paused = False
+
     def _catch_up(self, urgent: bool) -> None:
-        self._decoder = self._decoder or self._decoders.borrow(self, urgent)
+        if self._decoded < len(self._pcm):
+            self._decoder = self._decoder or self._decoders.borrow(self, urgent)
         if self._decoder and self._decoded < len(self._pcm):
             self._decoder.feed(bytes(self._pcm[self._decoded :]))
             self._decoded = len(self._pcm)
 
     def _finish_stretch(self) -> None:
-        decoder, self._decoder = self._decoder, None
+        decoder, self._decoder, self._is_paused = self._decoder, None, True
         if decoder:
             try:
                 if readings := decoder.finish_stretch(seconds_in(self._stretch_start, WIDEBAND)):
-                    self._stretches.append(readings)
-                    self._words += best_words(readings)
+                    self._stretches.append(between(readings, self._new_from, seconds_in(len(self._pcm), WIDEBAND)))
             except Exception:
                 decoder = None
                 raise
             finally:
                 self._decoders.give_back(decoder)
-        self._pcm += LOOKAHEAD
-        self._stretch_start = self._decoded = len(self._pcm)
 
     def transcript(self, expect: Expect) -> Transcript:
         self._catch_up(urgent=True)
         self._finish_stretch()
-        words = self._words
+        words = heard = self._words
         if self._engine.takes_grammar and words:
             if expect.choices:
                 words = corrected_choice(words, expect.choices, partial(self._read_as_choice, expect.choices))
@@ -161,7 +182,7 @@ class VoskRecognition:
             if not expect.digits and (late := self._late_phrases(expect)):
                 words = with_late_phrases(words, late, self._read_between)
         confidence = fmean(word.confidence for word in words) if words else 0.0
-        text, first_reading = (" ".join(word.text for word in each) for each in (words, self._words))
+        text, first_reading = (" ".join(word.text for word in each) for each in (words, heard))
         return Transcript(text, confidence, first_reading, words, alternatives(self._stretches))
 
     def _late_phrases(self, expect: Expect) -> list[Sequence[str]]:
@@ -175,10 +196,6 @@ class VoskRecognition:
 
     def words_so_far(self) -> str | None:
         return " ".join([*(word.text for word in self._words), self._decoder.partial()]) if self._decoder else None
-
-    def next_utterance(self) -> None:
-        self._pcm, self._words, self._stretches = bytearray(), [], []
-        self._stretch_start = self._decoded = 0
 
     def _read_as_choice(self, choices: Sequence[str]) -> list[Word]:
         known = [choice for choice in choices if all(map(self._engine.knows, choice.split()))]

@@ -10,30 +10,28 @@ from .paths import ANYWHERE, OPENING, Steps
 DIGIT_COST = 1.9
 _UNITS = DIGITS[1:]
 _SOUND_LIKE_WORDS = ("two", "four")  # at the ends of a number they may be "to" and "for", which the words decide
-_OTHER_DIGITS = (*(digit for digit in DIGITS if digit not in _SOUND_LIKE_WORDS), "oh")
+_OTHER_DIGITS = [digit for digit in DIGITS if digit not in _SOUND_LIKE_WORDS]
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth".split()
 _LATER_ORDINALS = """tenth eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth
     twentieth thirtieth""".split()
 _STREET_KINDS = "street road avenue drive lane boulevard way court place".split()
 _RARER_STREET_KINDS = "circle terrace trail parkway highway crescent close square plaza row alley loop path".split()
-_STREET_NAMES = """acorn adams alder alpine amber apple arbor ash aspen autumn barley bay bayview beach beacon bear beech
-    bell berry birch blossom blue bluff briar bridge bright broad broadway brook brookside butterfly canal canyon
-    cardinal castle cedar center central chapel cherry chestnut church circle cliff clover coastal college coral cottage
-    cottonwood country cove creek crest crystal cypress daisy dale deer desert diamond dogwood dove eagle east elm
-    emerald evergreen fair fairview falcon falls fern field fir forest fox franklin front garden gate glen golden grand
-    grant green greenwood grove hamilton harbor harvest haven hawthorn hazel heather heights heritage hickory hidden high
-    highland hill hills hillside hilltop hollow holly horizon island ivy jackson jasmine jefferson johnson juniper king
-    lake lakeside lakeview lakewood laurel lavender leaf liberty lilac lily lincoln linden locust long madison magnolia
-    main manor maple market meadow meadows mill monroe moon moonlight mount mountain mulberry new north oak oaks oakwood
-    ocean old olive orange orchard palm park peach pearl pebble pine pines pleasant point pond poplar prairie prospect
-    queen railroad rainbow red redwood ridge river riverside robin rock rocky rolling rose rosewood royal sage sandy
-    school sea shadow shady shore side silver sky skyline south spring springs spruce star state station stone summer
-    summit sun sunflower sunny sunrise sunset sunshine sycamore timber tree tulip union university valley victoria view
-    village vine vista walnut washington water west whispering white wild wildflower willow wilson wind winding windsor
-    winter wood woodland woods york""".split()
-_ENDINGS = (
-    "bell berry brook crest dale field ford gate haven hill land ridge side stone ton vale view ville wall water wood"
-)
+_STREET_NAMES = """acorn adams alder alpine amber apple arbor ash aspen autumn barley bay bayview beach beacon bear
+    beech bell berry birch blossom blue bluff briar bridge bright broad broadway brook brookside butterfly canal
+    canyon cardinal castle cedar center central chapel cherry chestnut church circle cliff clover coastal college
+    coral cottage cottonwood country cove creek crest crystal cypress daisy dale deer desert diamond dogwood dove
+    eagle east elm emerald evergreen fair fairview falcon falls fern field fir forest fox franklin front garden gate
+    glen golden grand grant green greenwood grove hamilton harbor harvest haven hawthorn hazel heather heights
+    heritage hickory hidden high highland hill hills hillside hilltop hollow holly horizon island ivy jackson jasmine
+    jefferson johnson juniper king lake lakeside lakeview lakewood laurel lavender leaf liberty lilac lily lincoln
+    linden locust long madison magnolia main manor maple market meadow meadows mill monroe moon moonlight mount
+    mountain mulberry new north oak oaks oakwood ocean old olive orange orchard palm park peach pearl pebble pine
+    pines pleasant point pond poplar prairie prospect queen railroad rainbow red redwood ridge river riverside robin
+    rock rocky rolling rose rosewood royal sage sandy school sea shadow shady shore side silver sky skyline south
+    spring springs spruce star state station stone summer summit sun sunflower sunny sunrise sunset sunshine sycamore
+    timber tree tulip union university valley victoria view village vine vista walnut washington water west whispering
+    white wild wildflower willow wilson wind winding windsor winter wood woodland woods york""".split()
+_ENDINGS = "bell berry brook crest dale field ford gate haven hill land ridge side stone ton vale ville wall wood"
 _COMPOUND_NAMES = [
     name + ending for name in _STREET_NAMES for ending in _ENDINGS.split()
 ]  # those that the model knows count
@@ -53,9 +51,10 @@ def _number(before: str, after: str, cost: float) -> Steps:
 _IN_NUMBER = ("two digits", "digits", "two or four")
 _DIGITS: Steps = [
     (OPENING, (*DIGITS, "oh"), 7.0, "one digit"),
-    (ANYWHERE, _OTHER_DIGITS[:-1], 8.0, "one digit"),
+    (ANYWHERE, _OTHER_DIGITS, 8.0, "one digit"),
     ("one digit", (*DIGITS, "oh"), DIGIT_COST, "two digits"),
     *((state, _OTHER_DIGITS, DIGIT_COST, "digits") for state in (*_IN_NUMBER, "link")),
+    *((state, ["oh"], 3.5, "digits") for state in (*_IN_NUMBER, "link")),  # a breath sounds like it
     *((state, _SOUND_LIKE_WORDS, DIGIT_COST, "two or four") for state in (*_IN_NUMBER, "link")),
     *((state, (*TEENS, *TENS, "hundred", "thousand"), 5.0, "digits") for state in _IN_NUMBER),
     *((state, (*REPEATS, "um", "uh", "and", "then", "or", "dash"), 5.0, "link") for state in _IN_NUMBER),
@@ -92,7 +91,8 @@ _ADDRESS: Steps = [
     ("street", ("apartment", "unit", "suite", "number"), 3.0, "street"),
     *_number("street", "unit", 3.0),
     *_number("unit", "unit", 2.5),
-    ("unit", ("oh", "zero", "hundred"), 3.0, "unit"),
+    ("unit", ("zero", "hundred"), 3.0, "unit"),
+    ("unit", ["oh"], 4.5, "unit"),
 ]
 PATTERNS = [
     (_DIGITS, {"digits": 1.5, "two or four": 3.5}),

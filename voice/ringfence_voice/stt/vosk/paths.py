@@ -64,7 +64,7 @@ class Paths:
         self.arcs += (Arc(START, word, _cost(count / total), states[word,]) for word, count in openings.items())
 
     def add_keywords(self, phrases: Sequence[Sequence[str]]) -> None:
-        """Each is cheap only as a whole, and the more so the longer it is, since a short one sounds like many things."""
+        """Each is cheap only as a whole, and a long one more so, since a short one sounds like many things."""
         for phrase in phrases:
             letters = min(sum(map(len, phrase)), KEYWORD_LETTERS)
             cost, state = KEYWORD_COST - letters / 2 + math.log(1 + len(phrases) / 10), NO_CONTEXT

@@ -20,6 +20,15 @@ class Reading:
         return " ".join(word.text for word in self.words)
 
 
+def between(readings: Sequence[Reading], start: float, end: float) -> list[Reading]:
+    """Only their words in that time. Those that then read alike are kept once."""
+    cut = (Reading([word for word in each.words if start <= word.middle < end], each.cost) for each in readings)
+    distinct: dict[str, Reading] = {}
+    for reading in cut:
+        distinct.setdefault(reading.text, reading)
+    return list(distinct.values())
+
+
 def best_words(readings: Sequence[Reading]) -> list[Word]:
     """A word's confidence is the share of the probability that is with readings which have it there."""
     weights = [math.exp(-each.cost) for each in readings]
