@@ -19,6 +19,7 @@ from .readings import MAX_READINGS, Reading
 
 RETIRE_AFTER_S = 1800.0  # of audio: part of the graph is never freed
 MAX_INHERITED_S = 5.0  # starting afresh at every change of caller costs a busy server much more CPU
+SHORTEST_OH_S = 0.07  # a shorter one is part of the next, and would be a digit too many
 SHORT_PRIMER = size_of(1.0, WIDEBAND)  # for when a caller is waiting
 # The network looks ahead of the frame that it scores. Giving it a quiet line at once spares waiting for one.
 _hiss = np.random.default_rng(0).normal(0, 12, round(0.4 * PHONE_BAND)).astype(np.float32)
@@ -52,7 +53,8 @@ class Decoder:
 
         def words(reading: Any) -> list[Word]:
             own = (word for word in reading.get("result", ()) if word["start"] + word["end"] > 2 * origin)
-            return [Word(word["word"], word["start"] + shift, word["end"] + shift) for word in own]
+            found = (Word(word["word"], word["start"] + shift, word["end"] + shift) for word in own)
+            return [word for word in found if word.text != "oh" or word.end - word.start > SHORTEST_OH_S]
 
         best = max((each["confidence"] for each in found), default=0)
         return sorted((Reading(words(each), best - each["confidence"]) for each in found), key=lambda each: each.cost)

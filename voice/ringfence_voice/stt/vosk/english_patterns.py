@@ -53,8 +53,7 @@ _DIGITS: Steps = [
     (OPENING, (*DIGITS, "oh"), 7.0, "one digit"),
     (ANYWHERE, _OTHER_DIGITS, 8.0, "one digit"),
     ("one digit", (*DIGITS, "oh"), DIGIT_COST, "two digits"),
-    *((state, _OTHER_DIGITS, DIGIT_COST, "digits") for state in (*_IN_NUMBER, "link")),
-    *((state, ["oh"], 3.5, "digits") for state in (*_IN_NUMBER, "link")),  # a breath sounds like it
+    *((state, (*_OTHER_DIGITS, "oh"), DIGIT_COST, "digits") for state in (*_IN_NUMBER, "link")),
     *((state, _SOUND_LIKE_WORDS, DIGIT_COST, "two or four") for state in (*_IN_NUMBER, "link")),
     *((state, (*TEENS, *TENS, "hundred", "thousand"), 5.0, "digits") for state in _IN_NUMBER),
     *((state, (*REPEATS, "um", "uh", "and", "then", "or", "dash"), 5.0, "link") for state in _IN_NUMBER),
@@ -82,6 +81,9 @@ _ADDRESS: Steps = [
     *_number(ANYWHERE, "house", 7.0),
     *_number("house", "house", 3.0),
     ("house", ("oh", "zero", "hundred"), 3.5, "house"),
+    # Or a house number would be made up, to get here.
+    (OPENING, _STREET_NAMES, 9.0, "name"),
+    (ANYWHERE, _STREET_NAMES, 11.0, "name"),
     ("house", _STREET_NAMES, 4.5, "name"),
     ("house", _COMPOUND_NAMES, 5.5, "name"),
     ("name", _STREET_NAMES, 5.5, "name"),
@@ -91,11 +93,12 @@ _ADDRESS: Steps = [
     ("street", ("apartment", "unit", "suite", "number"), 3.0, "street"),
     *_number("street", "unit", 3.0),
     *_number("unit", "unit", 2.5),
-    ("unit", ("zero", "hundred"), 3.0, "unit"),
-    ("unit", ["oh"], 4.5, "unit"),
+    ("unit", ("oh", "zero", "hundred"), 3.0, "unit"),
 ]
+_CORRECTION: Steps = [(ANYWHERE, ["no"], 5.5, "no"), *_number("no", "instead", 5.0)]  # as in "fifty, no, fifteen"
 PATTERNS = [
+    (_CORRECTION, {"instead": 1.5}),
     (_DIGITS, {"digits": 1.5, "two or four": 3.5}),
     (_DATE, {"day": 2.0, "thousand": 2.0, "year": 1.0}),
-    (_ADDRESS, {"street": 1.5, "unit": 1.5}),
+    (_ADDRESS, {"name": 6.0, "street": 1.5, "unit": 1.5}),
 ]

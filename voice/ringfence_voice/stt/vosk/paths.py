@@ -78,7 +78,7 @@ class Paths:
         """`exits` are the states from which it may be left, with their costs."""
         states = {OPENING: START, ANYWHERE: NO_CONTEXT}
         for name in dict.fromkeys(after for *_, after in steps):
-            states[name] = self._new_state(ENDING_COST if name in exits else math.inf)
+            states[name] = self._new_state(exits.get(name, math.inf) / 2)
         for before, words, cost, after in steps:
             known = filter(None, map(self._general.words.get, words))
             self.arcs += (Arc(states[before], word, cost, states[after]) for word in known)
