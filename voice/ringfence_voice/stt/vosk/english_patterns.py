@@ -1,8 +1,10 @@
-"""What callers dictate in English, and a general language model does not expect: numbers, dates and addresses.
+"""What callers dictate in English, and a general language model does not expect: numbers, dates, addresses and letters.
 
 Costs are minus the logarithm of a probability. Entering a pattern is dear and staying in it is cheap, so it wins only
 where several of its words are really said.
 """
+
+from string import ascii_lowercase
 
 from ...language.english.number_words import DIGITS, MONTHS, REPEATS, TEENS, TENS
 from .paths import ANYWHERE, OPENING, Steps
@@ -95,8 +97,15 @@ _ADDRESS: Steps = [
     *_number("unit", "unit", 2.5),
     ("unit", ("oh", "zero", "hundred"), 3.0, "unit"),
 ]
+_LETTERS: Steps = [
+    (OPENING, list(ascii_lowercase), 8.0, "one letter"),
+    (ANYWHERE, list(ascii_lowercase), 9.0, "one letter"),
+    ("one letter", list(ascii_lowercase), 3.2, "two letters"),
+    *((state, list(ascii_lowercase), 3.2, "letters") for state in ("two letters", "letters")),
+]
 _CORRECTION: Steps = [(ANYWHERE, ["no"], 5.5, "no"), *_number("no", "instead", 5.0)]  # as in "fifty, no, fifteen"
 PATTERNS = [
+    (_LETTERS, {"letters": 1.5}),
     (_CORRECTION, {"instead": 1.5}),
     (_DIGITS, {"digits": 1.5, "two or four": 3.5}),
     (_DATE, {"day": 2.0, "thousand": 2.0, "year": 1.0}),
