@@ -5,47 +5,66 @@ Where some of the words heard look like one, that stretch is decoded again with 
 
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from ..protocol import Word
 
 ALIKE = 0.5
-MAX_PHRASE_WORDS, MAX_TRIES, MAX_COMPARISONS = 5, 3, 20_000
+MIN_LETTERS, MAX_WORDS = 5, 5  # a shorter one sounds like too many things
+MAX_TRIES, MAX_COMPARISONS = 2, 6000
 MARGIN_S = 0.1
+ODDS = 100  # in the phrase's favour, much as the graph would have given it
 ReadWithin = Callable[[Sequence[str], float, float], list[Word]]  # a grammar, from, to
 
 
+class _Resemblance(NamedTuple):
+    likeness: float
+    start: int
+    end: int
+    phrase: list[str]
+
+
 def with_late_phrases(words: list[Word], phrases: Sequence[Sequence[str]], read: ReadWithin) -> list[Word]:
-    texts, replaced = [word.text for word in words], set[int]()
-    changes: dict[int, tuple[int, list[Word]]] = {}
-    for _, start, end, phrase in sorted(_resemblances(texts, phrases), reverse=True)[:MAX_TRIES]:
-        if replaced.isdisjoint(range(start, end)):
-            before, after = words[max(start - 1, 0) : start], words[end : end + 1]
-            around = [*before, *words[start:end], *after]
-            as_heard, wanted = _text(around), " ".join([_text(before), *phrase, _text(after)]).strip()
-            again = read([as_heard, wanted], max(around[0].start - MARGIN_S, 0), around[-1].end + MARGIN_S)
-            if _text(again) == wanted:
-                changes[start] = (end, again[len(before) : len(again) - len(after)])
-                replaced.update(range(start, end))
-    for start, (end, heard) in sorted(changes.items(), reverse=True):
-        words = [*words[:start], *heard, *words[end:]]
+    heard, settled, missing = words, set[Word](), []
+    for phrase in map(list, phrases):
+        settled.update(found := _find(phrase, words))
+        if not found and len(phrase) <= MAX_WORDS and sum(map(len, phrase)) >= MIN_LETTERS:
+            missing.append(phrase)
+    for _, start, end, phrase in sorted(_resemblances(heard, missing, settled), reverse=True)[:MAX_TRIES]:
+        before, after = heard[max(start - 1, 0) : start], heard[end : end + 1]
+        around = [*before, *heard[start:end], *after]
+        grammar = [" ".join(_texts(around)), *[" ".join([*_texts(before), *phrase, *_texts(after)])] * ODDS]
+        if found := _find(phrase, read(grammar, max(around[0].start - MARGIN_S, 0), around[-1].end + MARGIN_S)):
+            replaced = {word for word in words if found[0].start <= word.middle < found[-1].end}
+            if replaced.isdisjoint(settled):
+                words = sorted(
+                    [*(word for word in words if word not in replaced), *found], key=lambda word: word.middle
+                )
+                settled.update(found)
     return words
 
 
-def _resemblances(texts: list[str], phrases: Sequence[Sequence[str]]) -> list[tuple[float, int, int, Sequence[str]]]:
-    """For each phrase that was not heard, the words that are spelt most like it."""
-    said, found, matcher = f" {' '.join(texts)} ", [], SequenceMatcher(autojunk=False)
-    for phrase in phrases[: MAX_COMPARISONS // (3 * len(texts))]:
-        if len(phrase) <= MAX_PHRASE_WORDS and f" {' '.join(phrase)} " not in said:
-            matcher.set_seq2("".join(phrase))
-            best = (ALIKE, 0, 0, phrase)
-            for size in range(max(len(phrase) - 1, 1), len(phrase) + 3):
-                for start in range(len(texts) - size + 1):
-                    matcher.set_seq1("".join(texts[start : start + size]))
-                    if matcher.quick_ratio() >= best[0] and (likeness := matcher.ratio()) >= best[0]:
-                        best = (likeness, start, start + size, phrase)
-            found += [best] * bool(best[2])
+def _find(phrase: list[str], words: list[Word]) -> list[Word]:
+    texts = _texts(words)
+    start = next((index for index in range(len(texts)) if texts[index : index + len(phrase)] == phrase), len(texts))
+    return words[start : start + len(phrase)]
+
+
+def _resemblances(words: list[Word], phrases: list[list[str]], settled: set[Word]) -> list[_Resemblance]:
+    """For each phrase, the words that are spelt most like it, if any are."""
+    found, matcher, texts = [], SequenceMatcher[str](autojunk=False), _texts(words)
+    for phrase in phrases[: MAX_COMPARISONS // (3 * len(words))]:
+        matcher.set_seq2("".join(phrase))
+        best = _Resemblance(ALIKE, 0, 0, phrase)
+        for size in range(max(len(phrase) - 1, 1), len(phrase) + 3):
+            for start in range(len(words) - size + 1):
+                matcher.set_seq1("".join(texts[start : start + size]))
+                if matcher.quick_ratio() >= best.likeness and settled.isdisjoint(words[start : start + size]):
+                    best = max(best, _Resemblance(matcher.ratio(), start, start + size, phrase))
+        if best.end:
+            found.append(best)
     return found
 
 
-def _text(words: Sequence[Word]) -> str:
-    return " ".join(word.text for word in words)
+def _texts(words: Sequence[Word]) -> list[str]:
+    return [word.text for word in words]
