@@ -15,7 +15,9 @@ def test_the_testing_guide_passes_on_the_readmes_agent(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=3)
 
 
-@pytest.mark.parametrize("page", ["docs/agents.md", "docs/speech.md", "docs/store.md", "docs/text.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/agents.md", "docs/speech.md", "docs/store.md", "docs/text.md", "docs/vocabulary.md"]
+)
 def test_other_examples_define_what_they_show(page):
     for example in examples_in(page):
         exec(example, names := {})

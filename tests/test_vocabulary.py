@@ -15,17 +15,15 @@ from ringfence_voice.stt.vosk.readings import Reading, alternatives, best_words
 from support import clip, pcm_of
 
 PLAIN = "agent = Agent(model=lambda _: 'Noted.')"
-REQUEST = "Please refill my lipitor."
+REQUEST = "Please send me the Priyanka today."
 
 
 def test_the_agents_words_are_heard_and_other_speech_is_left_as_it_was(dial, write_agent, caplog):
     unaided = dial(write_agent(PLAIN), phone=True).say(REQUEST).transcript
-    source = (
-        "agent = Agent(model=str, vocabulary=['Refill my Lipitor', 'two Zqxv 10 mg tablets', 'what time is my dose'])"
-    )
+    source = "agent = Agent(model=str, vocabulary=['Priyanka', 'two Zqxv 10 mg tablets', 'what time is my dose'])"
     with caplog.at_level(logging.WARNING, "ringfence"):
-        call = dial(write_agent(source).replace(":agent", ""), phone=True, model=lambda _: "Noted.")
-    assert ("refill my lipitor" in unaided, "refill my lipitor" in call.say(REQUEST).transcript) == (False, True)
+        call = dial(write_agent(source), phone=True, model=lambda _: "Noted.")
+    assert ("priyanka" in unaided, "priyanka" in call.say(REQUEST).transcript) == (False, True)
     said = [call.play(clip(name)).transcript for name in ("question", "ten_digits", "wait")]
     assert said == ["what time do you open tomorrow", "4155550137", "wait stop"]
     assert caplog.messages[0].endswith("as well: zqxv")
@@ -33,15 +31,15 @@ def test_the_agents_words_are_heard_and_other_speech_is_left_as_it_was(dial, wri
 
 @pytest.mark.parametrize(
     "how",
-    ["agent.on_call_start = lambda call: call.add_vocabulary(['Lipitor'])",
-     "agent.on_call_start = lambda call: call.expect_one_of(['lipitor', 'aspirin'])"],
+    ["agent.on_call_start = lambda call: call.add_vocabulary(['Priyanka'])",
+     "agent.on_call_start = lambda call: call.expect_one_of(['priyanka', 'rebecca'])"],
 )  # fmt: skip
 def test_a_call_can_add_words(dial, write_agent, how):
-    assert "lipitor" in dial(write_agent(f"{PLAIN}\n{how}"), phone=True).say(REQUEST).transcript
+    assert "priyanka" in dial(write_agent(f"{PLAIN}\n{how}"), phone=True).say(REQUEST).transcript
 
 
 def test_a_listed_phrase_is_listened_for(dial, write_agent):
-    source = "from ringfence.guards import *\nagent = Agent(model=str, pre_processors=[block_list(['Lipitor'])])"
+    source = "from ringfence.guards import *\nagent = Agent(model=str, pre_processors=[block_list(['Priyanka'])])"
     call = dial(write_agent(source), phone=True, model=lambda _: "Noted.")
     assert [turn.outcome for turn in (call.say(REQUEST), call.play(clip("question")))] == ["blocked", "answered"]
 
@@ -50,7 +48,7 @@ def test_a_plug_in_is_given_the_vocabulary_and_guards_its_other_readings(dictate
     def transcribe(pcm, expect):
         given.append((list(expect.vocabulary), list(expect.choices)))
         words = [Word("why", confidence=0.6), Word("transfer")]
-        return Transcript("why transfer", 0.8, None, words, ["wire transfer", "why transfer twenty one"])
+        return Transcript("why transfer", 0.95, None, words, ["wire transfer", "why transfer twenty one"])
 
     source = """
     from ringfence.guards import block_list
