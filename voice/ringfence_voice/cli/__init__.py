@@ -43,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return int(uvloop.run(run(args)))
     except RingfenceError as error:
         print(f"ringfence: {error}", file=sys.stderr)
+        error.__traceback__ = None  # a frozen task would keep its frames, and soxr would report a leak on exit
         return 1
     except KeyboardInterrupt:
         return 130
