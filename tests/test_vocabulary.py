@@ -10,20 +10,21 @@ from ringfence import Agent, PreProcessor
 from ringfence_voice import Expect, Transcript, Vocabulary, Word
 from ringfence_voice.language.spoken_words import known_stretches
 from ringfence_voice.stt.vosk import fst_files
-from ringfence_voice.stt.vosk.engine import GRAPH, Vosk
+from ringfence_voice.stt.vosk.engine import Vosk
+from ringfence_voice.stt.vosk.loading import GRAPH
 from ringfence_voice.stt.vosk.readings import Reading, alternatives, best_words
 from support import clip, pcm_of
 
 PLAIN = "agent = Agent(model=lambda _: 'Noted.')"
-REQUEST = "Please send me the Priyanka today."
+REQUEST = "Please send me the Okafor today."
 
 
 def test_the_agents_words_are_heard_and_other_speech_is_left_as_it_was(dial, write_agent, caplog):
     unaided = dial(write_agent(PLAIN), phone=True).say(REQUEST).transcript
-    source = "agent = Agent(model=str, vocabulary=['Priyanka', 'two Zqxv 10 mg tablets', 'what time is my dose'])"
+    source = "agent = Agent(model=str, vocabulary=['Okafor', 'two Zqxv 10 mg tablets', 'what time is my dose'])"
     with caplog.at_level(logging.WARNING, "ringfence"):
         call = dial(write_agent(source), phone=True, model=lambda _: "Noted.")
-    assert ("priyanka" in unaided, "priyanka" in call.say(REQUEST).transcript) == (False, True)
+    assert ("okafor" in unaided, "okafor" in call.say(REQUEST).transcript) == (False, True)
     said = [call.play(clip(name)).transcript for name in ("question", "ten_digits", "wait")]
     assert said == ["what time do you open tomorrow", "4155550137", "wait stop"]
     assert caplog.messages[0].endswith("as well: zqxv")
@@ -31,15 +32,15 @@ def test_the_agents_words_are_heard_and_other_speech_is_left_as_it_was(dial, wri
 
 @pytest.mark.parametrize(
     "how",
-    ["agent.on_call_start = lambda call: call.add_vocabulary(['Priyanka'])",
-     "agent.on_call_start = lambda call: call.expect_one_of(['priyanka', 'rebecca'])"],
+    ["agent.on_call_start = lambda call: call.add_vocabulary(['Okafor'])",
+     "agent.on_call_start = lambda call: call.expect_one_of(['okafor', 'rebecca'])"],
 )  # fmt: skip
 def test_a_call_can_add_words(dial, write_agent, how):
-    assert "priyanka" in dial(write_agent(f"{PLAIN}\n{how}"), phone=True).say(REQUEST).transcript
+    assert "okafor" in dial(write_agent(f"{PLAIN}\n{how}"), phone=True).say(REQUEST).transcript
 
 
 def test_a_listed_phrase_is_listened_for(dial, write_agent):
-    source = "from ringfence.guards import *\nagent = Agent(model=str, pre_processors=[block_list(['Priyanka'])])"
+    source = "from ringfence.guards import *\nagent = Agent(model=str, pre_processors=[block_list(['Okafor'])])"
     call = dial(write_agent(source), phone=True, model=lambda _: "Noted.")
     assert [turn.outcome for turn in (call.say(REQUEST), call.play(clip("question")))] == ["blocked", "answered"]
 

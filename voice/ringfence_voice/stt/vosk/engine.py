@@ -1,13 +1,11 @@
 """Streaming recognition with Vosk."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import vosk
 
@@ -21,20 +19,15 @@ from ...common.downloads import fetch_folder
 from ...language.spoken_words import known_stretches, spoken_words
 from ..protocol import Transcript, Vocabulary, Word
 from .decoders import SHORT_PRIMER, Decoder, Decoders
-from .graph import ONLY_IN_ENGLISH, graph_with
+from .graph import ONLY_IN_ENGLISH
 from .late_phrases import with_late_phrases
+from .loading import GRAPH, load_model
 from .readings import Reading, alternatives, best_words, between
 from .second_pass import DIGIT_GRAMMAR, UNKNOWN, corrected_choice, corrected_digits
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
-SETTINGS = {
-    # Keeping 200 hypotheses that the beam rules out costs a quarter more. The wider lattice holds the alternatives.
-    "conf/model.conf": b"\n--min-active=50\n--lattice-beam=3.0\n",
-    "conf/mfcc.conf": b"\n--dither=0\n",  # its own is random, so one recording could give two transcripts
-}
-GRAPH = "graph/Gr.fst"
 REWIND_S = 1.8
 LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
@@ -52,7 +45,7 @@ class Vosk:
             )
         vosk.SetLogLevel(-2)
         try:
-            self._model, has_vocabulary = _load(folder, vocabulary)
+            self._model, has_vocabulary = load_model(folder, vocabulary)
         except Exception:  # Vosk raises nothing more exact
             raise RingfenceError(f"The Vosk model {folder} is damaged or incomplete. Download it again.") from None
         self.language = language or self._language_of(folder)
@@ -91,25 +84,6 @@ class Vosk:
             decoder.start_afresh(primer)
         decoder.feed(pcm)
         return decoder.finish_stretch(offset)
-
-
-def _load(folder: Path, vocabulary: Vocabulary) -> tuple[Any, bool]:
-    """The model, and whether it has the vocabulary. Vosk reads only from one folder, so it is given one of links."""
-    if not all((folder / name).is_file() for name in SETTINGS):
-        return vosk.Model(str(folder)), False
-    with tempfile.TemporaryDirectory() as name:
-        copy = Path(name)
-        graph = graph_with(folder / GRAPH, vocabulary, copy) if (folder / GRAPH).is_file() else None
-        for part in (
-            path.relative_to(folder) for path in (*folder.glob("*"), *folder.glob("conf/*"), *folder.glob("graph/*"))
-        ):
-            if str(part) in ("conf", "graph"):
-                (copy / part).mkdir()
-            elif str(part) in SETTINGS:
-                (copy / part).write_bytes((folder / part).read_bytes() + SETTINGS[str(part)])
-            else:
-                (copy / part).symlink_to(graph if graph and str(part) == GRAPH else (folder / part).resolve())
-        return vosk.Model(name), graph is not None
 
 
 class VoskRecognition:

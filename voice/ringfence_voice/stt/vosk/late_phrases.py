@@ -1,6 +1,7 @@
 """Phrases that came after the graph was built, such as this caller's name, or those of a guard that was just deployed.
 
-Where some of the words heard look like one, that stretch is decoded again with only the two to choose from.
+Where some of the words heard look like one, that stretch is decoded again with only those words and the phrases
+to choose from.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,9 +12,9 @@ from ..protocol import Word
 
 ALIKE = 0.5
 MIN_LETTERS, MAX_WORDS = 5, 5  # a shorter one sounds like too many things
-MAX_TRIES, MAX_COMPARISONS = 2, 6000
+MAX_TRIES, MAX_RIVALS, MAX_COMPARISONS = 2, 20, 6000
 MARGIN_S = 0.1
-ODDS = 100  # in the phrase's favour, much as the graph would have given it
+ODDS = 200  # in the phrase's favour, much as the graph would have given it
 ReadWithin = Callable[[Sequence[str], float, float], list[Word]]  # a grammar, from, to
 
 
@@ -33,8 +34,11 @@ def with_late_phrases(words: list[Word], phrases: Sequence[Sequence[str]], read:
     for _, start, end, phrase in sorted(_resemblances(heard, missing, settled), reverse=True)[:MAX_TRIES]:
         before, after = heard[max(start - 1, 0) : start], heard[end : end + 1]
         around = [*before, *heard[start:end], *after]
-        grammar = [" ".join(_texts(around)), *[" ".join([*_texts(before), *phrase, *_texts(after)])] * ODDS]
-        if found := _find(phrase, read(grammar, max(around[0].start - MARGIN_S, 0), around[-1].end + MARGIN_S)):
+        rivals = [phrase, *(each for each in missing if each is not phrase)][:MAX_RIVALS]  # spelling is only a hint
+        wanted = [" ".join([*_texts(before), *each, *_texts(after)]) for each in rivals]
+        grammar = [" ".join(_texts(around)), *wanted * ODDS]
+        again = read(grammar, max(around[0].start - MARGIN_S, 0), around[-1].end + MARGIN_S)
+        if found := max((_find(each, again) for each in rivals), key=len):
             replaced = {word for word in words if found[0].start <= word.middle < found[-1].end}
             if replaced.isdisjoint(settled):
                 words = sorted(
