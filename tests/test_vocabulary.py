@@ -20,10 +20,11 @@ REQUEST = "Please send me the Okafor today."
 
 
 def test_the_agents_words_are_heard_and_other_speech_is_left_as_it_was(dial, write_agent, caplog):
-    unaided = dial(write_agent(PLAIN), phone=True).say(REQUEST).transcript
-    source = "agent = Agent(model=str, vocabulary=['Okafor', 'two Zqxv 10 mg tablets', 'what time is my dose'])"
+    words = ["Okafor", "two Zqxv 10 mg tablets", "what time is my dose"]
+    plain = write_agent(f"{PLAIN}\naided = Agent(model=agent.model, vocabulary={words})")
+    unaided = dial(plain, phone=True).say(REQUEST).transcript
     with caplog.at_level(logging.WARNING, "ringfence"):
-        call = dial(write_agent(source), phone=True, model=lambda _: "Noted.")
+        call = dial(plain.replace(":agent", ":aided"), phone=True)
     assert ("okafor" in unaided, "okafor" in call.say(REQUEST).transcript) == (False, True)
     said = [call.play(clip(name)).transcript for name in ("question", "ten_digits", "wait")]
     assert said == ["what time do you open tomorrow", "4155550137", "wait stop"]
