@@ -71,14 +71,13 @@ class Hearing:
                 PHONE_BAND,
                 Pacing(),
                 detectors=self._detectors,
-                judge=lambda _: "caller",
                 on_start=lambda: expect,
                 on_end=on_end,
             )
             size = size_of(FRAME_S, PHONE_BAND)
             for offset in range(0, len(pcm), size):
                 self.now += FRAME_S
-                listener.feed(pcm[offset : offset + size])
+                listener.feed(pcm[offset : offset + size], self.now)
                 await listener.work.wait()
             await listener.close()
 

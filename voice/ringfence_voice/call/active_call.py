@@ -15,7 +15,6 @@ from ringfence.runtime.runtime import Runtime
 
 from ..audio.pcm import seconds_in
 from ..listening.detectors import Detectors
-from ..listening.echo import EchoGate
 from ..listening.listener import Listener
 from ..stt.protocol import Recognizer
 from ..tts.voice import Voice
@@ -58,7 +57,6 @@ class ActiveCall:
         self._agent, self._runtime = agent, parts.runtime
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
-        echo = EchoGate(line.rate)
         redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
         self._recording = (
             Recording(parts.record_to, party, line.rate, clock.time(), redactors) if parts.record_to else None
@@ -68,18 +66,17 @@ class ActiveCall:
             agent, self.session, self._audience, parts.allow_dial, play=self._say, tell=self._tell
         )
         self.turns = self._driver.work
-        monitors: list[Monitor] = [echo, self._recording] if self._recording else [echo]
-        self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
         self.listener = Listener(
             parts.recognizer,
             parts.decoding,
             line.rate,
             agent.pacing,
             detectors=parts.detectors,
-            judge=lambda level: echo.judge(level, clock.time()),
             on_start=self._speech_started,
             on_end=self._tell,
         )
+        monitors: list[Monitor] = [self.listener.echo, self._recording] if self._recording else [self.listener.echo]
+        self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
         self._events: deque[e.Event] = deque()
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
@@ -128,7 +125,7 @@ class ActiveCall:
             return
         if self._recording:
             self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
-        self.listener.feed(pcm)
+        self.listener.feed(pcm, now)
 
     def press(self, key: object) -> None:
         self._tell(e.KeyPressed(check_key(key)))

@@ -14,11 +14,11 @@ from ringfence import Pacing
 from ringfence.api.actions import Expect
 from ringfence.common.tasks import Tasks
 
-from ..audio.pcm import FRAME_S, size_of, to_pcm, to_samples
+from ..audio.pcm import FRAME_S, seconds_in, size_of, to_pcm, to_samples
 from ..stt.protocol import Recognizer
 from .detectors import Detectors
-from .echo import Verdict
-from .endpointing.endpointer import READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
+from .echo.canceller import EchoCanceller
+from .endpointing.endpointer import ECHO, READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
 from .events import SpeechEnded
 from .room import NOISY_ABOVE_DB, Room
 from .transcriber import Clarity, Transcriber
@@ -33,7 +33,6 @@ BATCH_FRAMES = 10
 READ_LATE_FRAMES = round(READ_LATE_S / FRAME_S)
 HELD_FRAMES = round((READ_LATE_S - READ_EARLY_S) / FRAME_S) + ONSET_FRAMES
 WORDS_DUE_FRAMES = round(WORDS_DUE_S / FRAME_S)
-ECHO_GAIN = 0.03
 SURE_VOICE = 0.9
 
 
@@ -63,17 +62,17 @@ class Listener:
         pacing: Pacing,
         *,
         detectors: Detectors,
-        judge: Callable[[float], Verdict],
         on_start: Callable[[], Expect],
         on_end: Callable[[SpeechEnded], None],
     ) -> None:
         self.work = Tasks()
+        self.echo = EchoCanceller(rate)  # to be told what the agent plays
         self.reading_s = 0.0  # how long the latest reading took
         self._endpointer = Endpointer(detectors.turn, pacing.min_pause)
         self._transcriber = Transcriber(recognizer, self._endpointer, rate)
         self._threads = threads
-        self._pacing = pacing
-        self._judge, self._on_start, self._on_end = judge, on_start, on_end
+        self._pacing, self._rate = pacing, rate
+        self._on_start, self._on_end = on_start, on_end
         self._frame_size = size_of(FRAME_S, rate)
         self._room = Room(rate)
         self._meter = self._room.meter
@@ -90,21 +89,25 @@ class Listener:
     def active(self) -> bool:
         return self._utterance is not None
 
-    def feed(self, pcm: bytes) -> None:
+    def feed(self, pcm: bytes, now: float) -> None:
         pcm, size = self._partial + pcm, self._frame_size
         whole = len(pcm) - len(pcm) % size
         self._partial = pcm[whole:]
         for offset in range(0, whole, size):
-            frame = pcm[offset : offset + size]
-            level = self._meter.level(frame)
-            verdict = self._judge(level)
-            if verdict == "echo" and not self._utterance:  # or the agent's last word would open the caller's turn
-                frame = to_pcm(to_samples(frame) * ECHO_GAIN)
-            # Echo that is only assumed may keep an utterance from starting, but must not cut one short.
-            counts = verdict == "caller" or (verdict == "doubtful" and self.active)
-            level = level if counts else 0.0
-            is_speech = self._detection.is_speech(described := self._room.describe(frame, level)) and counts
-            self._step(frame, is_speech, is_speech and described.voice > SURE_VOICE)
+            self._hear(
+                self.echo.cancel(pcm[offset : offset + size], now - seconds_in(whole - offset - size, self._rate))
+            )
+
+    def _hear(self, frame: bytes) -> None:
+        level = self._meter.level(frame)
+        is_echo = self.echo.is_echo(level, self.active)
+        described = self._room.describe(frame, 0.0 if is_echo else level)
+        is_speech = self._detection.is_speech(described) and not is_echo
+        if is_speech:
+            self.echo.finder.count_as_speech()
+        if self.echo.gain < 1:
+            frame = to_pcm(to_samples(frame) * self.echo.gain)
+        self._step(frame, is_speech, is_speech and described.voice > SURE_VOICE)
 
     def skip(self, seconds: float) -> None:
         """Count time in which the line sent nothing as silence."""
@@ -118,6 +121,7 @@ class Listener:
             self._utterance.voice_frames += is_voice
             self._extend(self._utterance, frame)
         elif self._loud_frames >= ONSET_FRAMES:
+            self.echo.finder.begin_utterance()
             noisy = self._meter.noise_db > NOISY_ABOVE_DB
             pause_frames = round(read_after(self._room.is_noisy) / FRAME_S)
             self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, self._meter.noise_db)
@@ -176,6 +180,7 @@ class Listener:
         began = time.perf_counter()
         reading = await self._run(read)
         if utterance is self._utterance and pause == utterance.pauses:
+            reading = ECHO if reading and self.echo.was_utterance_echo() else reading
             utterance.reading, utterance.put_off = reading, reading is None
             self.reading_s = time.perf_counter() - began
             self._end_if_due(utterance)

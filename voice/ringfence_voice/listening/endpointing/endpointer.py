@@ -41,6 +41,7 @@ class Reading:
 
 
 LOST = Reading("lost", "", Input("spoken"), DOUBTFUL_S)
+ECHO = Reading("noise", "", Input("spoken"), 0.0)
 
 
 def read_after(is_noisy: bool) -> float:

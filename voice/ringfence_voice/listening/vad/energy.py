@@ -28,7 +28,9 @@ class _EnergyDetection:
         self._recent.append(frame.level_db)
         if self._background_db and max(self._recent) < self._background_db - BACKGROUND_GONE_DB:
             self._background_db = 0.0
-        self._is_voice = frame.voice > (VOICE_GOES_ON if self._is_voice else VOICE_BEGINS)
+        self._is_voice = (
+            frame.voice > VOICE_GOES_ON if self._is_voice else frame.voice > VOICE_BEGINS and frame.level_db > 0
+        )
         if frame.is_noisy:
             return self._is_voice and frame.level_db >= self._background_db
         return frame.level_db > max(QUIETEST_SPEECH_DB, frame.peak_db - SPEECH_RANGE_DB, self._background_db)

@@ -1,0 +1,1 @@
+"""Taking the agent's own voice out of what the line sends back."""
