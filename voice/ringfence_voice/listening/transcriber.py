@@ -33,7 +33,6 @@ class Transcriber:
         self._endpointer = endpointer
         self._recognizer = recognizer
         self._rate = rate
-        self._sounds_like_phone = rate == PHONE_BAND
         self._resample = Resampler(rate, WIDEBAND)
         self._recognition: Recognition | None = None
         self._recent = b""
@@ -41,10 +40,6 @@ class Transcriber:
 
     def expect_noise(self, band_centres: list[float], noise_per_hertz: list[float]) -> None:
         self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
-        if self._sounds_like_phone:  # with its upper band filled, it no longer does
-            self._sounds_like_phone = False
-            self.close()
-            self._open()
 
     def next_utterance(self) -> None:
         self._recent, self._denoise = b"", None
@@ -55,7 +50,7 @@ class Transcriber:
 
     def _open(self) -> None:
         with self._surviving_errors():
-            self._recognition = self._recognizer.open(self._sounds_like_phone)
+            self._recognition = self._recognizer.open(self._rate == PHONE_BAND)
 
     def begin(self, expect: Expect) -> None:
         with self._surviving_errors():
