@@ -29,6 +29,7 @@ def pytest_configure(config):
         for name in [name for name in os.environ if name.startswith(("RINGFENCE_", "TWILIO_", "TELNYX_", "PLIVO_"))]:
             if name != "RINGFENCE_CACHE":
                 del os.environ[name]
+        os.environ["RINGFENCE_SECOND_STT"] = "off"  # or it would be downloaded
         os.environ.update(
             RINGFENCE_STT="vosk", RINGFENCE_STT_MODEL=str(vosk_model()), RINGFENCE_CACHE=str(cache_folder())
         )

@@ -4,10 +4,20 @@ import numpy as np
 
 from ringfence_voice import BatchRecognizer, Transcript
 from ringfence_voice.audio.pcm import WIDEBAND, size_of, to_pcm
+from ringfence_voice.stt.protocol import Word
 
 GARBLED = object()  # the recognizer raises on this
 WATERMARK = slice(4000, 4032)
 PHRASES = {}
+
+
+class Unsure(str):
+    """Words that are heard with little confidence, or else with other readings beside them."""
+
+    def __new__(cls, words, alternatives=()):
+        self = super().__new__(cls, words)
+        self.confidence, self.alternatives = None if alternatives else 0.3, alternatives
+        return self
 
 
 def utterance(*parts):
@@ -29,7 +39,10 @@ class Dictation(BatchRecognizer):
         said = [list(PHRASES.values())[index] for _, index in found]
         if GARBLED in said:
             raise RuntimeError("garbled")
-        return Transcript(" ".join(said), 0.97)
+        unsure = [each for each in said if isinstance(each, Unsure) and each.confidence]
+        words = [Word(word, confidence=each.confidence) for each in unsure for word in each.split()]
+        others = [other for each in said for other in getattr(each, "alternatives", ())]
+        return Transcript(" ".join(said), 0.97, words=words, alternatives=others)
 
 
 ears = Dictation()

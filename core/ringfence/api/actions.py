@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..common.digits import replace_digits
 
@@ -32,6 +33,13 @@ class Expect:
     vocabulary: Sequence[str] = field(
         default=(), compare=False, repr=False
     )  # the agent's and the call's; the server adds it
+    kind: Literal["date", "email", "phone_number", "spelling"] | None = None
+    day_first: bool | None = None  # in a date that is all numbers
+    region: str = "US"  # of a phone number that has no country code
+
+    @property
+    def is_number(self) -> bool:
+        return self.digits is not None or self.kind == "phone_number"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ MAX_CHOICES = 500
 RECENT_TURNS = 201
 EARLIER_TURNS = 20
 PRIVATE_ENTRY = "[private entry]"
+UNCLEAR_NUMBER = "[unclear number]"
 PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{4,14}")
 
 
@@ -31,6 +32,7 @@ class Input:
     expected_digits: int | None = None  # as `expect_digits` had asked
     prompt: str = field(default="", repr=False)  # the end of what the agent last said, as the history has it
     earlier: Sequence[str] = field(default=(), repr=False)  # the end of each recent turn, as this guard left it
+    value: str | None = field(default=None, repr=False)  # the expected answer in its normal form, if this is one
 
 
 @dataclass
@@ -64,6 +66,26 @@ class Call:
         if isinstance(choices, str) or not 0 < len(choices) <= MAX_CHOICES:
             raise ValueError(f"expect_one_of takes a list of 1 to {MAX_CHOICES} phrases")
         self._request(Expect(choices=[choice.lower().strip() for choice in choices]))
+
+    def expect_spelling(self) -> None:
+        self._request(Expect(kind="spelling"))
+
+    def expect_date(self, *, day_first: bool | None = None) -> None:
+        """Unless `day_first` is given, a date such as 01/02/2003 has no value."""
+        if not isinstance(day_first, bool | None):
+            raise ValueError("day_first must be True, False or None")
+        self._request(Expect(kind="date", day_first=day_first))
+
+    def expect_email(self) -> None:
+        self._request(Expect(kind="email"))
+
+    def expect_phone_number(self, region: str = "US") -> None:
+        """`region` is the country of a number that is given without a country code."""
+        from phonenumbers import SUPPORTED_REGIONS
+
+        if region not in SUPPORTED_REGIONS:
+            raise ValueError("region must be a country's two capital letters, such as US or GB")
+        self._request(Expect(kind="phone_number", region=region))
 
     def add_vocabulary(self, phrases: Sequence[str]) -> None:
         """Listen for these too, such as the caller's name, for the rest of the call."""

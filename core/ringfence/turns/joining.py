@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 
 from ..api.messages import TextMessage
+from ..api.normal_form import AnswerReader, NormalForm
 from .turn import Turn
 
 MAX_JOINED_CHARS = 4000
@@ -23,10 +24,11 @@ def can_be_continued(turn: Turn) -> bool:
     return turn.phase == "open" and len(turn.transcript) <= MAX_JOINED_CHARS
 
 
-def join_words(first: Turn, turn: Turn) -> None:
+def join_words(first: Turn, turn: Turn, reader: AnswerReader) -> None:
     """The caller's own words, which need not wait for the first part's guards."""
     second = turn.transcript
-    turn.joined, turn.transcript = True, _joined(first.transcript, second)
+    whole = _read_as_one(first.transcript, second, reader)
+    turn.joined, turn.transcript = True, whole.text
     before, after = first.input, turn.input
     alternatives = [_joined(each, second) for each in before.alternatives]
     alternatives += (_joined(first.transcript, each) for each in after.alternatives)
@@ -36,12 +38,18 @@ def join_words(first: Turn, turn: Turn) -> None:
         confidence=min(before.confidence, after.confidence),
         word_confidences=[*before.word_confidences, *after.word_confidences],
         alternatives=alternatives[-MAX_ALTERNATIVES:],
+        value=whole.value,
     )
 
 
-def join_messages(first: Turn, turn: Turn) -> None:
+def join_messages(first: Turn, turn: Turn, reader: AnswerReader) -> None:
     opening = without_additions(first.exchange.checked.values())
-    turn.messages = [TextMessage(_joined(opening, "".join(each.text for each in turn.messages if each.type == "text")))]
+    rest = "".join(each.text for each in turn.messages if each.type == "text")
+    turn.messages = [TextMessage(_read_as_one(opening, rest, reader).text)]
+
+
+def _read_as_one(first: str, second: str, reader: AnswerReader) -> NormalForm:
+    return reader(first, second) or NormalForm(_joined(first, second))
 
 
 def _joined(first: str, second: str) -> str:

@@ -5,12 +5,14 @@ import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..api.actions import Effect, EnterPrivately
 from ..api.agent import AgentConfig
 from ..api.call import PRIVATE_ENTRY, VOICE, Input
 from ..api.messages import ChatMessage, TextMessage, text_of
+from ..api.normal_form import AnswerReader
 from ..common.failure import Failure
 from ..common.tasks import Tasks
 from ..versions.processor_chain import POST, PRE, ProcessorChain
@@ -79,18 +81,28 @@ class Session:
     # Beginning a turn
 
     def begin(
-        self, messages: Sequence[ChatMessage], input: Input, *, continues: bool = False, lost: Failure | None = None
+        self,
+        messages: Sequence[ChatMessage],
+        input: Input,
+        *,
+        continues: bool = False,
+        lost: Failure | None = None,
+        reader: AnswerReader = lambda *_: None,
     ) -> Turn:
         """Start the guards. The turn is open until it is committed, or the next one begins.
 
         `continues` supersedes the turn before, and includes it. `lost` is why the caller's words could not be had.
+        `reader` gives an expected answer its normal form.
         """
         previous, turn = self._turn, Turn(self, messages, input)
         self.jobs.turn_times.append(turn.at)
         if continues and previous and can_be_continued(previous):
-            join_words(previous, turn)
+            join_words(previous, turn, reader)
             previous.supersede()
-        self._start(turn, lambda chain: self._guard(turn, chain, previous, lost))
+        elif answer := reader(turn.transcript):
+            turn.transcript, turn.messages = answer.text, [TextMessage(answer.text)]
+            turn.input = replace(input, value=answer.value)
+        self._start(turn, lambda chain: self._guard(turn, chain, previous, lost, reader))
         return turn
 
     def begin_private(self, entry: EnterPrivately, digits: str) -> Turn:
@@ -126,7 +138,9 @@ class Session:
         if previous.phase == "committed" and previous.exchange.checked:
             self.history.recent.append(previous.exchange)
 
-    async def _guard(self, turn: Turn, chain: ProcessorChain, previous: Turn | None, lost: Failure | None) -> None:
+    async def _guard(
+        self, turn: Turn, chain: ProcessorChain, previous: Turn | None, lost: Failure | None, reader: AnswerReader
+    ) -> None:
         apology = self._agent.phrases.apology
         if lost:
             turn.add_step("recognizer", "recognizer", "failed", turn.began, failure=lost)
@@ -137,7 +151,7 @@ class Session:
             turn.fail(apology, failedRecognition=True)
         else:
             if previous and turn.joined:
-                join_messages(previous, turn)
+                join_messages(previous, turn, reader)
             await self.processing.preprocess(chain.of_kind(PRE), turn)
 
     async def _enter_privately(self, turn: Turn, entry: EnterPrivately, digits: str) -> None:

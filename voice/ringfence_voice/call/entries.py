@@ -4,11 +4,12 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from ringfence import Input
-from ringfence.api.actions import EnterPrivately
+from ringfence.api.actions import EnterPrivately, Expect
 
+from ..language.answers import digits_in
 from . import events as e
 from .keypad import KeyedEntry, Keypad
-from .private_entry import SpillFilter, digits_in
+from .private_entry import SpillFilter
 
 PRIVATE_GAP_S = 6.0
 MAX_WAITING = 8
@@ -27,10 +28,11 @@ class Entry:
     def keyed(cls, keys: KeyedEntry) -> "Entry":
         return cls(keys.text, Input("keyed", keys.keys), keys.began, keys.may_run_on)
 
-    def commands(self, turn: int, continues: bool) -> list[e.Command]:
+    def commands(self, turn: int, continues: bool, expect: Expect) -> list[e.Command]:
         if self.private:
             return [e.MuteRecording(self.began), e.AnswerPrivately(turn, self.private, self.text)]
-        return [*[e.MuteRecording(self.began)] * self.is_masked, e.Answer(turn, self.text, self.input, continues)]
+        answer = e.Answer(turn, self.text, self.input, continues, expect=expect)
+        return [*[e.MuteRecording(self.began)] * self.is_masked, answer]
 
 
 class Entries:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ringfence import Input
-from ringfence.api.actions import Effect, EnterPrivately
+from ringfence.api.actions import Effect, EnterPrivately, Expect
 
 from ..listening.events import SpeechEnded as SpeechEnded
 
@@ -109,6 +109,7 @@ class Answer:
     interruptible: bool = True
     silence: float = 0.0
     lost: bool = False  # there are no words, and the turn fails
+    expect: Expect = Expect()
 
 
 @dataclass(frozen=True)

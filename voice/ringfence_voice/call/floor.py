@@ -16,9 +16,10 @@ from ringfence import Input, Pacing
 from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, Transfer
 from ringfence.api.call import MAX_DIGITS, PRIVATE_ENTRY
 
+from ..language.answers import digits_in
 from . import events as e
 from .entries import Entries, Entry
-from .private_entry import digits_in
+from .number_requests import NumberRequests, without_number
 from .prompts import Prompts
 from .turn_status import CONTINUATION_S, TurnStatus
 
@@ -41,6 +42,7 @@ class Floor:
         self._fallback, self._can_transfer = transfer_to if can_transfer else None, can_transfer
         self._turn = TurnStatus(0, self.expect, settled=True, committed=True)
         self._keypad, self._spill, self._prompts = self.entries.keypad, self.entries.spill, Prompts(pacing, now)
+        self._requests = NumberRequests()
         self._caller: _Speech | None = None
         self._held_back: e.Event | None = None
         self._closing: e.End | None = None
@@ -185,11 +187,13 @@ class Floor:
     def _hear(self, heard: e.SpeechEnded, speech: _Speech, now: float) -> Commands:
         turn, over_agent = self._turn, self.thinking or speech.reply_left > NEARLY_DONE_S
         is_turn = heard.sound in ("words", "lost") or (heard.sound == "backchannel" and not over_agent)
+        if heard.sound == "unclear" and self.expect.is_number and not over_agent:
+            is_turn = self._requests.is_in_doubt(heard, self.expect)
         is_private = self.entries.private or (turn.wants_private_entry and digits_in(heard.text))
         if is_turn and turn.is_open and (turn.is_keyed or is_private or not self._continuing):
             return self._after_commit(heard)
         commands = self._take_speech(heard, speech.began, now) if is_turn else []
-        if heard.sound == "unclear" and not over_agent:
+        if heard.sound == "unclear" and not (over_agent or is_turn):
             is_tones = self._keypad.keys or self._keypad.is_warm(now)
             commands += [e.SayPhrase("repeat")] if self._prompts.may_ask_to_repeat() and not is_tones else []
         self._caller, self._continuing = None, self._continuing and self._turn.is_keyed
@@ -197,6 +201,9 @@ class Floor:
 
     def _take_speech(self, heard: e.SpeechEnded, began: float, now: float) -> Commands:
         ended, lost = now - heard.silence, heard.sound == "lost"
+        may_ask = self.expect.is_number or not (self._continuing or self._spill.runs_on(began))
+        if may_ask and self._requests.is_in_doubt(heard, self.expect):
+            return [e.MuteRecording(began), *self._doubt(heard, began, now)]  # no guard will see if it is a card
         if (private := self.entries.private) and not lost:
             if not (digits := digits_in(heard.text)):
                 return self._enter(Entry("", heard.input, began), now)
@@ -211,8 +218,17 @@ class Floor:
         input = Input("spoken", text, heard.input.confidence) if muting else heard.input
         input = replace(input, expected_digits=self.expect.digits)
         continues, number = self._continuing, self._begin_turn(ended)
-        answer = e.Answer(number, text, input, continues, not heard.cut_off, heard.silence, lost)
+        answer = e.Answer(number, text, input, continues, not heard.cut_off, heard.silence, lost, self.expect)
         return [*muting, e.Interrupt(), answer, *(self._commit() if heard.cut_off else [])]
+
+    def _doubt(self, heard: e.SpeechEnded, began: float, now: float) -> Commands:
+        phrase = None if self._continuing else self._requests.ask_again(heard)
+        if self.entries.private:
+            self._keypad.take()
+        elif not phrase:  # the agent must decide what to do
+            return self._take_speech(without_number(heard), began, now)
+        asking = [e.SayPhrase(phrase)] if phrase else self._count(failed=True) or [e.SayPhrase("use_keypad")]
+        return [*[e.Interrupt()] * (not self.thinking), *asking]
 
     def _press(self, event: e.KeyPressed, now: float) -> Commands:
         turn, runs_on = self._turn, self._turn.is_open and not self._continuing
@@ -240,11 +256,12 @@ class Floor:
     def _submit(self, entry: Entry, now: float) -> Commands:
         continues, number = self._continuing, self._begin_turn(now, bool(entry.private))
         self._turn.is_keyed = entry.may_run_on
-        return entry.commands(number, continues) + ([] if entry.may_run_on else self._commit())
+        return entry.commands(number, continues, self.expect) + ([] if entry.may_run_on else self._commit())
 
     def _begin_turn(self, since: float, is_private: bool = False) -> int:
         self._turn, self._continuing = TurnStatus(self._turn.number + 1, self.expect, since + CONTINUATION_S), False
         self._prompts.turn_began(since)
+        self._requests.clear()
         if not is_private:
             self._spill.moved_on()
         return self._turn.number

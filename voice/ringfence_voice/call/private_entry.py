@@ -50,9 +50,5 @@ class SpillFilter:
         )
 
 
-def digits_in(text: str) -> str:
-    return re.sub(r"[^0-9]", "", text)
-
-
 def _spans(groups: list[Group]) -> list[tuple[int, int]]:
     return [(each.start, each.end) for each in groups]

@@ -24,6 +24,9 @@ class SpeechSettings(Settings):
 
     stt: str = Field("auto", description="recognizer: auto, vosk, moonshine, or file.py:name")
     stt_model: Folder = Field(None, description="folder of the recognizer's model")
+    second_stt: str = Field(
+        "auto", description="second recognizer, for hard answers: auto, moonshine, off, or file.py:name"
+    )
     language: str | None = Field(
         None, description="the Vosk model's language, such as de, if its folder's name does not say"
     )

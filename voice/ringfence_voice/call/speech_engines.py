@@ -4,14 +4,16 @@ import logging
 from typing import Any
 
 from ringfence import RingfenceError
+from ringfence.common.switches import as_switch
 from ringfence.loading.importing import load_object
 from ringfence.runtime.runtime import Runtime
 
-from ..common.downloads import ModelUnavailable
+from ..common.downloads import ModelUnavailable, cache_folder
 from ..listening.detectors import Detectors
 from ..listening.endpointing.protocol import TurnDetector
 from ..listening.vad.protocol import SpeechDetector
 from ..stt.protocol import Recognizer, Vocabulary
+from ..stt.second_opinion import SecondOpinion
 from ..tts.protocol import Synthesizer
 from .settings import SpeechSettings
 
@@ -70,7 +72,32 @@ def load_detectors(settings: SpeechSettings) -> Detectors:
     return Detectors(
         ours.speech if vad == "energy" else _plug_in("--vad", vad, SpeechDetector, "energy"),
         ours.turn if turn == "rules" else _plug_in("--turn-detector", turn, TurnDetector, "rules"),
+        load_second_opinion(settings),
     )
+
+
+def load_second_opinion(settings: SpeechSettings) -> SecondOpinion | None:
+    """Unless it is asked for by name, Moonshine is loaded only once it is needed."""
+    choice = {True: "auto", False: "off", None: settings.second_stt}[as_switch(settings.second_stt)]
+    if choice == "off" or (choice == "auto" and settings.stt not in ("auto", "vosk")):
+        return None
+    if choice == "auto":
+        return SecondOpinion(_moonshine_base, _has_moonshine_base)
+    built_in = "auto, moonshine, off"
+    second = _moonshine_base() if choice == "moonshine" else _plug_in("--second-stt", choice, Recognizer, built_in)
+    return SecondOpinion(lambda: second, language=second.language)
+
+
+def _moonshine_base() -> Recognizer:
+    from ..stt.moonshine import BASE, Moonshine
+
+    return Moonshine(model=BASE)
+
+
+def _has_moonshine_base() -> bool:
+    from ..stt.moonshine import BASE, FILES
+
+    return all((cache_folder() / BASE / name).is_file() for name in FILES)
 
 
 def _plug_in(option: str, reference: str, protocol: type, built_in: str) -> Any:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ringfence import TextMessage
 from ringfence.api.actions import Effect, Say, Transfer, Withdraw
@@ -14,6 +15,7 @@ from ringfence.turns.control import CallControl
 from ringfence.turns.session import Session
 from ringfence.turns.turn import Turn
 
+from ..language.answers import read_answer
 from ..language.sentences import sentences_in
 from . import events as e
 from .audience import Audience
@@ -49,8 +51,9 @@ class TurnDriver(CallControl):
             turn = self._session.begin_private(command.entry, command.digits)
         else:
             lost = Failure("it raised an error, or gave no answer") if command.lost else None
+            reader = partial(read_answer, command.expect, is_typed=command.input.source == "typed")
             turn = self._session.begin(
-                [TextMessage(command.text)], command.input, continues=command.continues, lost=lost
+                [TextMessage(command.text)], command.input, continues=command.continues, lost=lost, reader=reader
             )
         self._responder = responder = Responder(
             command.turn,

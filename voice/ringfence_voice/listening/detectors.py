@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from ..stt.second_opinion import SecondOpinion
 from .endpointing.protocol import TurnDetector
 from .endpointing.rule_based import RuleBasedTurnDetector
 from .vad.energy import EnergyDetector
@@ -10,3 +11,4 @@ from .vad.protocol import SpeechDetector
 class Detectors:
     speech: SpeechDetector = EnergyDetector()
     turn: TurnDetector = RuleBasedTurnDetector()
+    second_opinion: SecondOpinion | None = None

@@ -69,7 +69,7 @@ class Listener:
         self.echo = EchoCanceller(rate)  # to be told what the agent plays
         self.reading_s = 0.0  # how long the latest reading took
         self._endpointer = Endpointer(detectors.turn, pacing.min_pause)
-        self._transcriber = Transcriber(recognizer, self._endpointer, rate)
+        self._transcriber = Transcriber(recognizer, self._endpointer, rate, detectors.second_opinion)
         self._threads = threads
         self._pacing, self._rate = pacing, rate
         self._on_start, self._on_end = on_start, on_end
@@ -177,6 +177,9 @@ class Listener:
                 return self._transcriber.read_early(pcm, *evidence)
             return self._transcriber.read(*evidence) if pause == utterance.pauses else None
 
+        await self._take_reading(utterance, pause, read)
+
+    async def _take_reading(self, utterance: _Utterance, pause: int, read: Callable[[], Reading | None]) -> None:
         began = time.perf_counter()
         reading = await self._run(read)
         if utterance is self._utterance and pause == utterance.pauses:
@@ -207,7 +210,10 @@ class Listener:
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
-        if cut_off or (self._endpointer.is_over(reading, silence) and not self._loud_frames):
+        if reading.review and not cut_off and self._endpointer.is_review_due(reading, silence):
+            utterance.reading = None
+            self.work.start(self._take_reading(utterance, utterance.pauses, reading.review))
+        elif cut_off or (self._endpointer.is_over(reading, silence) and not self._loud_frames):
             self._utterance = None
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)

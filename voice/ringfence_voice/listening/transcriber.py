@@ -3,19 +3,24 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ringfence import Input
 from ringfence.api.actions import Expect
 
 from ..audio.pcm import PHONE_BAND, WIDEBAND, Resampler, size_of, to_pcm, to_samples
-from ..language.english.numbers import with_figures
-from ..language.english.words import NOISE_WORDS, PLAIN_ANSWERS
-from ..stt.protocol import Recognition, Recognizer
+from ..language.answers import likeliest_first, written
+from ..language.doubt import is_number_in_doubt
+from ..language.english.words import NOISE_WORDS
+from ..stt.protocol import Recognition, Recognizer, Transcript
+from ..stt.second_opinion import SecondOpinion, is_hard
 from .denoise import Denoiser
 from .endpointing.endpointer import LOST, Endpointer, Reading
 from .endpointing.prosody import Contour, contour_of
 from .endpointing.protocol import Pause
+from .endpointing.rule_based import MID_NUMBER_S
 
 log = logging.getLogger("ringfence")
 PROSODY_S = 4.0
@@ -29,7 +34,11 @@ class Clarity(NamedTuple):
 class Transcriber:
     """Its methods, but for `abandon`, must be called one at a time."""
 
-    def __init__(self, recognizer: Recognizer, endpointer: Endpointer, rate: int) -> None:
+    def __init__(
+        self, recognizer: Recognizer, endpointer: Endpointer, rate: int, second: SecondOpinion | None = None
+    ) -> None:
+        self._second = second if second and second.language == recognizer.language else None
+        self._utterance = bytearray()  # for a second opinion
         self._endpointer = endpointer
         self._recognizer = recognizer
         self._rate = rate
@@ -42,6 +51,7 @@ class Transcriber:
         self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
 
     def next_utterance(self) -> None:
+        self._utterance.clear()
         self._recent, self._denoise = b"", None
         with self._surviving_errors():
             if self._recognition:
@@ -61,6 +71,7 @@ class Transcriber:
         with self._surviving_errors():
             if self._recognition:
                 samples = self._resample(to_samples(pcm), last)
+                self._utterance += to_pcm(samples) if self._second else b""
                 self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
 
     def is_wordless(self) -> bool:
@@ -83,14 +94,26 @@ class Transcriber:
         contour = contour or contour_of(to_samples(self._recent), self._rate)
         with self._surviving_errors():
             if self._recognition:
-                heard, language = self._recognition.transcript(expect), self._recognizer.language
-                text, *alternatives = (_written(each, language, expect) for each in (heard.text, *heard.alternatives))
-                pause = Pause(text, heard.confidence, language, expect, self._recent, self._rate, contour, *clarity)
-                confidences = [(word.text, round(word.confidence, 3)) for word in heard.words]
-                others = [each for each in dict.fromkeys(alternatives) if each != text]
-                source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3), confidences, others)
-                return self._endpointer.read(pause, source)
+                return self._reading(self._recognition.transcript(expect), expect, clarity, contour, self._second)
         return LOST
+
+    def _reading(
+        self, heard: Transcript, expect: Expect, clarity: Clarity, contour: Contour, second: SecondOpinion | None = None
+    ) -> Reading:
+        language = self._recognizer.language
+        readings = list(dict.fromkeys(written(each, language, expect) for each in (heard.text, *heard.alternatives)))
+        text, *others = likeliest_first(readings, expect)
+        # The best reading sets the pause: another may be complete only by a digit that is yet to be said.
+        pause = Pause(readings[0], heard.confidence, language, expect, self._recent, self._rate, contour, *clarity)
+        confidences = [(word.text, round(word.confidence, 3)) for word in heard.words]
+        source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3), confidences, others)
+        reading = replace(self._endpointer.read(pause, source), text=text)
+        if not second or reading.sound == "noise" or not is_hard(heard, readings[0], expect):
+            in_doubt = is_number_in_doubt(text, source, expect)  # so it may not be whole either
+            return replace(reading, endpointing_delay=max(reading.endpointing_delay, MID_NUMBER_S * in_doubt))
+        second.prepare()
+        opinion = partial(second.review, heard, bytes(self._utterance), self._rate == PHONE_BAND, expect)
+        return replace(reading, review=lambda: self._reading(opinion(), expect, clarity, contour))
 
     def abandon(self) -> Callable[[], None]:
         """Drop the recognition, even while it is in use. Returns what closes it."""
@@ -116,9 +139,3 @@ class Transcriber:
         except Exception:
             log.exception("the recognizer failed")
             self.close()
-
-
-def _written(words: str, language: str, expect: Expect) -> str:
-    text = with_figures(words, language, expect.digits is not None)
-    plain = PLAIN_ANSWERS.get(text.lower().strip(".,!")) if language == "en" else None
-    return str(plain) if plain in expect.choices else text

@@ -21,7 +21,11 @@ _MEASURES = """bedroom buck day degree gallon gig gram hour inch kilo kilometer 
 UNITS = CURRENCIES.union(
     _MEASURES, (f"{unit}s" for unit in _MEASURES), "feet foot inches people person seconds times".split()
 )
-MONTHS = frozenset("january february march april may june july august september october november december".split())
+MONTH_NAMES = "january february march april may june july august september october november december".split()
+MONTHS = frozenset(MONTH_NAMES)
+ORDINAL_NAMES = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+    fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth""".split()
+ORDINALS = frozenset(ORDINAL_NAMES)
 BIRTH = frozenset(("birth", "birthdate", "birthday", "born"))
 BEFORE_A_TIME = frozenset("after around at before between by from till to until".split())
 AFTER_A_TIME = frozenset("am pm a.m p.m o'clock".split())

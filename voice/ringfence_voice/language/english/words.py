@@ -8,6 +8,7 @@ BACKCHANNELS = FILLERS | frozenset("alright cool good great ok okay right sure y
 BACKCHANNEL_PHRASES = frozenset(("i see", "got it", "all right", "go on", "thank you", "thanks"))
 HALTS = frozenset("agent cancel help no operator repeat sorry stop wait what".split())
 PLAIN_ANSWERS = {"yeah": "yes", "yep": "yes", "yup": "yes", "nope": "no", "nah": "no", "know": "no"}
+NEGATIONS = frozenset("except neither never no nor not t without".split())  # "t" is the end of "don't"
 # A sentence hardly ever ends on these.
 DANGLING = FILLERS | frozenset(
     """a although an and because but every from he's i i'd i'll i'm i've if into is it's its let's my of or our she's

@@ -24,6 +24,7 @@ log = logging.getLogger("ringfence")
 READ_EARLY_S = 0.12
 READ_LATE_S = 0.36
 WORDS_DUE_S = 3.0  # so much of what seems speech, with no words in it, is singing or a television
+REVIEW_AFTER_S = 1.0  # or when the turn would end, if that is sooner
 MAX_DELAY_S = 10.0
 
 
@@ -33,6 +34,7 @@ class Reading:
     text: str
     input: Input
     endpointing_delay: float
+    review: "Callable[[], Reading] | None" = None  # takes a second opinion, which is slow
 
     def as_event(self, silence: float, cut_off: bool, is_partial: bool) -> SpeechEnded:
         """If we stopped listening to part of the sound, the words that we have are not passed on."""
@@ -64,6 +66,9 @@ class Endpointer:
         if (sound := classify(pause)) in ("noise", "unclear"):
             return Reading(sound, pause.text, source, DOUBTFUL_S + allowance_for_noise(pause))
         return Reading(sound, pause.text, source, self._ask(lambda each: _checked(each.endpointing_delay(pause))))
+
+    def is_review_due(self, reading: Reading, silence: float) -> bool:
+        return silence >= REVIEW_AFTER_S or self.is_over(reading, silence)
 
     def is_over(self, reading: Reading, silence: float) -> bool:
         return silence >= max(reading.endpointing_delay, self._min_pause) - 1e-6

@@ -4,8 +4,10 @@ import numpy as np
 
 from ringfence.api.actions import Expect
 
+from ...language.answers import read_answer
 from ...language.english import words as english
 from ...language.english.number_words import is_digit_like
+from ...language.english.spelling import is_spelling_word
 from .finality import finality
 from .prosody import Contour
 from .protocol import Pause
@@ -15,7 +17,10 @@ DOUBTFUL_S = 0.58
 UNFINISHED_S = 1.04
 MID_NUMBER_S = 1.4
 PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
-MORE_DIGITS_DUE_S = 2.5
+MORE_DUE_S = 2.5
+CLEAR_FROM = 0.95
+BETWEEN_LETTERS_S = 2.0  # nothing shows that a spelling is complete
+BY_PROGRESS = {"partial": MORE_DUE_S, "may go on": DOUBTFUL_S, "complete": QUICK_S}
 BY_FINALITY = ((0.5, 0.76, 0.78), (DOUBTFUL_S, 0.44, 0.2))
 ONE_WORD_FRAMES = 80  # with the silence on each side
 # Noise hides the soft ends of words, so pauses seem longer than they are.
@@ -28,6 +33,8 @@ class RuleBasedTurnDetector:
 
     def may_end_quickly(self, contour: Contour, expect: Expect) -> bool:
         """Whether any words could make the pause that is needed a short one."""
+        if expect.kind == "spelling":
+            return False
         return expect != Expect() or len(contour.level) < ONE_WORD_FRAMES or finality(contour) > BY_FINALITY[0][1]
 
 
@@ -42,8 +49,10 @@ def delay_from_finality(chance: float) -> float:
 def delay_from_words(pause: Pause) -> float | None:
     """None if the words leave it open."""
     words, expect, said = pause.words, pause.expect, " ".join(pause.words)
-    if expect.digits and (figures := sum(map(str.isdigit, said))):
-        return QUICK_S if figures >= expect.digits else MORE_DIGITS_DUE_S
+    if (expect.kind or expect.digits) and (answer := read_answer(expect, pause.text)):
+        return BETWEEN_LETTERS_S if expect.kind == "spelling" else BY_PROGRESS[answer.progress]
+    if expect.kind in ("spelling", "email") and (pause.confidence < CLEAR_FROM or is_spelling_word(words[-1])):
+        return BETWEEN_LETTERS_S  # letters are often misheard as words
     if said in expect.choices:
         return DOUBTFUL_S if any(choice.startswith(said + " ") for choice in expect.choices) else QUICK_S
     if words[-1].isdigit():

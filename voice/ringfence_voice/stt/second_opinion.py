@@ -1,0 +1,111 @@
+"""A second recognizer, asked only about an expected answer that the first has found hard."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+from ringfence.api.actions import Expect
+from ringfence.common.failure import Failure
+
+from ..language.answers import digits_in, read_answer, value_of, written
+from ..language.doubt import CONTESTED_BELOW, DOUBTFUL_BELOW, FEWEST_DIGITS
+from .protocol import Recognizer, Transcript, Word
+
+log = logging.getLogger("ringfence")
+SURE, UNSURE = 0.9, 0.6
+LOAD_WAIT_S = 4.0
+
+
+class SecondOpinion:
+    """It is loaded at the first hard turn. A call waits for that only if there is nothing to download."""
+
+    def __init__(
+        self, load: Callable[[], Recognizer], is_local: Callable[[], bool] = lambda: True, language: str = "en"
+    ) -> None:
+        self.language = language
+        self._load, self._is_local = load, is_local
+        self._recognizer: Recognizer | None = None
+        self._loading = threading.Thread(target=self._load_once, name="second recognizer", daemon=True)
+        self._lock = threading.Lock()
+
+    def prepare(self) -> None:
+        with self._lock:
+            if self._loading.ident is None:
+                self._loading.start()
+
+    def _load_once(self) -> None:
+        try:
+            self._recognizer = self._load()
+        except Exception as error:
+            log.warning("Hard answers will get no second opinion. %s", error)
+
+    def review(self, first: Transcript, pcm: bytes, phone_band: bool, expect: Expect) -> Transcript:
+        """`first` stands if there is no second opinion to be had."""
+        self.prepare()
+        self._loading.join(LOAD_WAIT_S if self._is_local() else 0)
+        if not self._recognizer:
+            return first
+        try:
+            with closing(self._recognizer.open(phone_band)) as recognition:
+                recognition.feed(pcm)
+                second = recognition.transcript(expect)
+        except Exception as error:
+            log.error("the second recognizer failed: %s", Failure.of(error).describe())
+            return first
+        return _weighed(first, second, expect, self.language)
+
+
+def is_hard(heard: Transcript, text: str, expect: Expect) -> bool:
+    """`text` is the written form of what was heard. "B" and "D", or "fifty" and "sixty", are misheard confidently."""
+    if not (expect.kind or expect.digits):
+        return False
+    answer = read_answer(expect, text)
+    return bool(answer and not (answer.value and expect.is_number)) or _lowest(heard) < SURE
+
+
+def _weighed(first: Transcript, second: Transcript, expect: Expect, language: str) -> Transcript:
+    # The first's readings stay among the alternatives, since it knows the words that the guards listen for.
+    second = replace(second, raw=first.raw or first.text, alternatives=(first.text, *first.alternatives))
+    ours, theirs = (written(each.text, language, expect) for each in (first, second))
+    if expect.is_number:
+        return _weighed_number(first, second, ours, theirs, expect)
+    ours, theirs = _whole_answer(ours, expect), _whole_answer(theirs, expect)
+    if ours == theirs:
+        is_better = _lowest(first) < min(UNSURE, _lowest(second))
+    elif expect.kind == "date":
+        is_better = _lowest(second) >= (CONTESTED_BELOW if ours and _lowest(first) >= SURE else DOUBTFUL_BELOW)
+    else:
+        is_better = second.confidence > 0
+    return replace(second, confidence=max(second.confidence, first.confidence)) if theirs and is_better else first
+
+
+def _whole_answer(text: str, expect: Expect) -> str:
+    """What to compare. An ambiguous date has no value, but has its figures."""
+    answer = read_answer(expect, text)
+    return answer.value or digits_in(answer.text) if answer and answer.progress != "partial" else ""
+
+
+def _weighed_number(first: Transcript, second: Transcript, ours: str, theirs: str, expect: Expect) -> Transcript:
+    our_digits, their_digits = digits_in(ours), digits_in(theirs)
+    is_whole, is_theirs_whole = value_of(ours, expect), value_of(theirs, expect)
+    if our_digits and our_digits == their_digits:
+        return _with_confidence(first, max(SURE, _lowest(first)))
+    if is_theirs_whole and _lowest(second) >= (CONTESTED_BELOW if is_whole else DOUBTFUL_BELOW):
+        return _with_confidence(second, max(CONTESTED_BELOW, _lowest(second)))
+    is_unopposed = not is_theirs_whole and (is_whole or not their_digits) and _lowest(first) >= CONTESTED_BELOW
+    if is_unopposed or max(len(our_digits), len(their_digits)) < FEWEST_DIGITS or not second.confidence:
+        return first
+    return _with_confidence(first if len(our_digits) >= len(their_digits) else second, 0.0)
+
+
+def _lowest(heard: Transcript) -> float:
+    return min((word.confidence for word in heard.words), default=heard.confidence)
+
+
+def _with_confidence(heard: Transcript, confidence: float) -> Transcript:
+    """For each word. The whole is at least clear enough to be speech."""
+    words = heard.words or [Word(word) for word in heard.text.split()]
+    each = [replace(word, confidence=confidence) for word in words]
+    return replace(heard, words=each, confidence=max(confidence, DOUBTFUL_BELOW))
