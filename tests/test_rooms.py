@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from agents.scripted import SPEECH
-from ringfence import Phrases
+from ringfence import Pacing, Phrases
 from ringfence_voice import Transcript
 from ringfence_voice.audio.pcm import PHONE_BAND, WIDEBAND, resample, to_pcm, to_samples
+from ringfence_voice.call import events as e
+from ringfence_voice.call.floor import Floor
 from ringfence_voice.listening.echo.canceller import EchoCanceller
 from ringfence_voice.listening.levels import LevelMeter
 from support import SCRIPTED, clip, pcm_of
@@ -68,6 +70,14 @@ def test_speech_that_we_stop_listening_to_is_asked_for_again(dial, slow_to_find_
     call = dial(SCRIPTED)
     call.play(pcm_of("question", call.rate)[4800:-4800] * 3)
     assert (call.turns, call.audible) == ([], Phrases().repeat)
+
+
+def test_the_end_of_a_turn_that_cannot_be_made_out_is_asked_for_after_the_reply():
+    floor = Floor(Pacing(), 0)
+    script = [e.SpeechStarted(0), e.SpeechEnded("words", "send it"), e.SpeechStarted(0), e.SpeechEnded("unclear")]
+    script += [e.ReplyStarted(1), e.VoiceStarted(), e.TurnSettled(1), e.VoiceFinished(), e.VoiceFinished()]
+    asked = [e.SayPhrase("repeat") in floor.handle(event, step / 4) for step, event in enumerate(script)]
+    assert asked == [False] * 7 + [True, False]
 
 
 @pytest.mark.parametrize("interruptible", [True, False])

@@ -11,11 +11,13 @@ MAX_REPEAT_REQUESTS = 2
 class Prompts:
     def __init__(self, pacing: Pacing, now: float) -> None:
         self.holding_at, self.idle_at = math.inf, now + pacing.idle_after
+        self.owes_repeat = False  # until the reply has been heard
         self._pacing = pacing
         self._repeat_requests = self._idle_prompts = 0
 
     def turn_began(self, since: float) -> None:
         self.holding_at, self._repeat_requests, self._idle_prompts = since + self._pacing.holding_after, 0, 0
+        self.owes_repeat = False
 
     def voice_finished(self, now: float) -> None:
         self.holding_at = max(self.holding_at, now + self._pacing.holding_after)

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -42,6 +42,7 @@ class _Utterance:
     unsent: list[bytes]
     read_after: int
     noise_db: float
+    held: deque[bytes]  # the present pause's audio, which is decoded if speech comes back
     frames: int = 0
     spoken: int = 0
     voice_frames: int = 0
@@ -50,7 +51,6 @@ class _Utterance:
     put_off: bool = False
     is_partial: bool = False
     reading: Reading | None = None  # of the present pause
-    held: deque[bytes] = field(default_factory=lambda: deque(maxlen=HELD_FRAMES))
 
 
 class Listener:
@@ -121,13 +121,17 @@ class Listener:
             self._utterance.voice_frames += is_voice
             self._extend(self._utterance, frame)
         elif self._loud_frames >= ONSET_FRAMES:
-            self.echo.finder.begin_utterance()
-            noisy = self._meter.noise_db > NOISY_ABOVE_DB
-            pause_frames = round(read_after(self._room.is_noisy) / FRAME_S)
-            self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, self._meter.noise_db)
-            if noisy:
-                self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
-            self.work.start(self._run(partial(self._transcriber.begin, self._utterance.expect)))
+            self._begin()
+
+    def _begin(self) -> None:
+        self.echo.finder.begin_utterance()
+        is_noisy, noise_db = self._room.is_noisy, self._meter.noise_db
+        held = deque[bytes](maxlen=None if is_noisy else HELD_FRAMES)  # noise may hide a soft word in a pause
+        pause_frames = round(read_after(is_noisy) / FRAME_S)
+        self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, noise_db, held)
+        if noise_db > NOISY_ABOVE_DB:
+            self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
+        self.work.start(self._run(partial(self._transcriber.begin, self._utterance.expect)))
 
     def _extend(self, utterance: _Utterance, frame: bytes) -> None:
         utterance.frames += 1
