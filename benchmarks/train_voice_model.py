@@ -123,8 +123,8 @@ def fit(bands: np.ndarray, labels: np.ndarray, steps: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--examples", type=int, default=8000)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--examples", type=int, default=10000)
+    parser.add_argument("--steps", type=int, default=5000)
     args = parser.parse_args()
     speech = [
         read(clip.path)[int(clip.start * RATE) : int((clip.end + 0.05) * RATE)] for clip in load_clips(args.corpus)
