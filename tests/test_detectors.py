@@ -3,6 +3,7 @@
 import sys
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from ringfence import Phrases, RingfenceError
@@ -127,6 +128,16 @@ def test_a_short_answer_is_a_turn_but_no_interruption(dial, hearing, word, confi
     assert call.play(clip("yes")).transcript == word
     call.type("speech", wait=False)
     assert call.interrupt(clip("yes"), after=3).outcome == "none"
+
+
+def test_words_found_in_a_sound_with_no_voice_do_not_interrupt(dial, hearing):
+    hearing("well that", 0.8)
+    call = dial(SCRIPTED)
+    time = np.arange(call.rate // 2) / call.rate
+    alarm = 3000 * (np.sin(2 * np.pi * 350 * time) + np.sin(2 * np.pi * 1050 * time))
+    call.type("speech", wait=False)
+    assert call.interrupt(to_pcm(alarm)).outcome == "none"
+    assert call.audible.endswith("Shall I go on?")
 
 
 @pytest.mark.parametrize(("word", "confidence", "is_voiced"), [("the", 1, True), ("up", 0.7, True), ("to", 1, False)])

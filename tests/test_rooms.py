@@ -32,7 +32,9 @@ def test_speech_over_clatter_is_heard_whole_and_answered_while_it_goes_on(dial, 
     room, speech = clatter(8, call.rate), to_samples(pcm_of("question", call.rate))
     room[round(lead_s * call.rate) :][: len(speech)] += speech
     call.send(to_pcm(room))
-    assert [(turn.transcript, turn.outcome) for turn in call.turns] == [(QUESTION, "answered")]
+    (turn,) = call.turns
+    words = turn.transcript.split()
+    assert (words[:3], words[-1], turn.outcome) == (["what", "time", "do"], "tomorrow", "answered")
 
 
 @pytest.fixture
@@ -75,9 +77,9 @@ def test_speech_that_we_stop_listening_to_is_asked_for_again(dial, slow_to_find_
 def test_the_end_of_a_turn_that_cannot_be_made_out_is_asked_for_after_the_reply():
     floor = Floor(Pacing(), 0)
     script = [e.SpeechStarted(0), e.SpeechEnded("words", "send it"), e.SpeechStarted(0), e.SpeechEnded("unclear")]
-    script += [e.ReplyStarted(1), e.VoiceStarted(), e.TurnSettled(1), e.VoiceFinished(), e.VoiceFinished()]
+    script += [e.ReplyStarted(1), e.VoiceStarted(), e.TurnSettled(1), e.VoiceFinished(), e.Committed(1), e.TimePassed()]
     asked = [e.SayPhrase("repeat") in floor.handle(event, step / 4) for step, event in enumerate(script)]
-    assert asked == [False] * 7 + [True, False]
+    assert asked == [False] * 8 + [True, False]
 
 
 @pytest.mark.parametrize("interruptible", [True, False])

@@ -85,8 +85,7 @@ class Floor:
         if turn.committed and turn.failed is not None:
             commands += self._count(turn.failed)
             turn.failed = None
-        if self._prompts.owes_repeat and not (self.thinking or self.speaking or self._caller or self._closing):
-            commands, self._prompts.owes_repeat = [*commands, *self._commit(), e.SayPhrase("repeat")], False
+        commands += [e.SayPhrase("repeat")] * (self.at_rest and not self._closing and self._prompts.take_repeat())
         self.speaking = self.speaking or any(isinstance(command, e.SayPhrase) for command in commands)
         if not (self.thinking or self.speaking):
             if not self.entries.waiting:
@@ -195,12 +194,8 @@ class Floor:
         if is_turn and turn.is_open and (turn.is_keyed or is_private or not self._continuing):
             return self._after_commit(heard)
         commands = self._take_speech(heard, speech.began, now) if is_turn else []
-        is_tones = self._keypad.keys or self._keypad.is_warm(now)
-        if heard.sound == "unclear" and not (is_tones or is_turn):
-            if not over_agent:
-                commands += [e.SayPhrase("repeat")] if self._prompts.may_ask_to_repeat() else []
-            elif self._continuing:  # the turn is being answered without its end
-                self._prompts.owes_repeat = self._prompts.may_ask_to_repeat()
+        if heard.sound == "unclear" and not is_turn and (self._continuing or not over_agent):
+            self._prompts.owe_repeat(is_tones=bool(self._keypad.keys) or self._keypad.is_warm(now))
         self._caller, self._continuing = None, self._continuing and self._turn.is_keyed
         return [*commands, e.ResumeSpeech()]
 

@@ -11,13 +11,13 @@ MAX_REPEAT_REQUESTS = 2
 class Prompts:
     def __init__(self, pacing: Pacing, now: float) -> None:
         self.holding_at, self.idle_at = math.inf, now + pacing.idle_after
-        self.owes_repeat = False  # until the reply has been heard
+        self._owes_repeat = False
         self._pacing = pacing
         self._repeat_requests = self._idle_prompts = 0
 
     def turn_began(self, since: float) -> None:
         self.holding_at, self._repeat_requests, self._idle_prompts = since + self._pacing.holding_after, 0, 0
-        self.owes_repeat = False
+        self._owes_repeat = False
 
     def voice_finished(self, now: float) -> None:
         self.holding_at = max(self.holding_at, now + self._pacing.holding_after)
@@ -36,6 +36,11 @@ class Prompts:
         self._idle_prompts += 1
         return "idle" if self._idle_prompts == 1 else None
 
-    def may_ask_to_repeat(self) -> bool:
+    def owe_repeat(self, is_tones: bool) -> None:
+        """Speech could not be made out. If it was the end of a turn, the request must wait for that turn's reply."""
         self._repeat_requests += 1
-        return self._repeat_requests <= MAX_REPEAT_REQUESTS
+        self._owes_repeat = self._repeat_requests <= MAX_REPEAT_REQUESTS and not is_tones
+
+    def take_repeat(self) -> bool:
+        was_owed, self._owes_repeat = self._owes_repeat, False
+        return was_owed

@@ -188,6 +188,8 @@ class Listener:
         reading = await self._run(read)
         if utterance is self._utterance and pause == utterance.pauses:
             reading = ECHO if reading and self.echo.was_utterance_echo() else reading
+            if reading and reading.sound in ("words", "lost") and utterance.voice_frames < utterance.spoken / 3:
+                self._room.forget_clutter()
             utterance.reading, utterance.put_off = reading, reading is None
             self.reading_s = time.perf_counter() - began
             self._end_if_due(utterance)

@@ -27,6 +27,10 @@ class Room:
     def is_noisy(self) -> bool:
         return self._noisy_for > 0 or self.meter.noise_db > NOISY_ABOVE_DB
 
+    def forget_clutter(self) -> None:
+        """There were words in it, so it was a voice that the model does not know."""
+        self._clutter = self._noisy_for = 0
+
     def describe(self, pcm: bytes, level_db: float) -> Frame:
         peak_db = self.meter.track_peak(level_db)
         self._silent = 0 if level_db > QUIETEST_SPEECH_DB else self._silent + 1

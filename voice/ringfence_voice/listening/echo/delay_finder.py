@@ -37,7 +37,7 @@ class DelayFinder:
     def compare(self, known: float | None) -> float | None:
         """Weigh the latest frame. Returns a delay if there is now enough evidence for one."""
         self._latest = self._likeness.by_delay(to_samples(self._frames[-2] + self._frames[-1]), self._position)
-        self._lately = (self._lately * 0.8 ** (self._uncompared - 1) + self._latest) / 2
+        self._lately[:] = (self._lately * 0.8 ** (self._uncompared - 1) + self._latest) / 2
         self._evidence = np.maximum(self._evidence + self._latest - CHANCE, 0)
         self._uncompared = 0
         delay = self._best(self._evidence, ENOUGH, known)

@@ -22,7 +22,7 @@ def classify(pause: Pause) -> Sound:
     has_voice = pause.voice_seconds >= LEAST_VOICE_S
     if " ".join(words) in pause.expect.choices:
         return "unclear" if is_doubtful or is_hum else _words_or_backchannel(pause)
-    if is_hum or (contour.voiced_seconds >= JUDGED_FROM_S and not has_voice and pause.confidence < CLEAR_FROM):
+    if is_hum:
         return "noise"
     if is_english and words:
         if english.FILLERS.issuperset(words):
@@ -34,6 +34,9 @@ def classify(pause: Pause) -> Sound:
     if not words or is_doubtful:
         is_long_enough = contour.voiced_seconds >= (SHORTEST_WORD_S if words else SHORTEST_UNCLEAR_S)
         return "unclear" if has_voice and is_long_enough and contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
+    is_judged = contour.voiced_seconds >= JUDGED_FROM_S or len(words) > 1
+    if is_judged and not has_voice and pause.confidence < CLEAR_FROM:
+        return "unclear"  # most likely a bark, but it could be a faint caller
     return _words_or_backchannel(pause)
 
 
