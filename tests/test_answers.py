@@ -4,7 +4,7 @@ import pytest
 
 from dictation import Unsure, utterance
 from ringfence import Data, Phrases
-from support import last_asked
+from support import clip, last_asked
 
 ASKING = """
 def note(user, messages, channel):
@@ -123,3 +123,16 @@ def test_a_private_entry_in_doubt_is_never_taken_and_does_not_trap_the_caller(as
     for digits in range(1000, 1005):
         call.play(utterance(Unsure(str(digits))))
     assert (call.ended, call.model_requests, len(Data.get("entries"))) == ("too many failures", [], 1)
+
+
+@pytest.mark.parametrize(
+    ("question", "name", "text", "value"),
+    [
+        ("expect_phone_number()", "ten_digits", "4155550137", "+14155550137"),
+        ("expect_digits(10)", "six_digits", "482913", None),
+        ("expect_spelling()", "question", "what time do you open tomorrow", None),
+    ],
+)
+def test_with_vosk(dial, write_agent, question, name, text, value):
+    turn = dial(write_agent(ASKING.replace("ASK", f"call.{question}")), phone=True).play(clip(name))
+    assert (turn.transcript, turn.metadata["value"]) == (text, value)

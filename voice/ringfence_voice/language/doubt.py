@@ -15,6 +15,7 @@ CONTESTED_BELOW = 0.7  # if another reading has other digits
 FEWEST_DIGITS = 3  # fewer among other words are no try at the number
 # With nothing expected. Shorter numbers are amounts and sizes, and these lengths may be some of a card.
 UNASKED_LENGTHS = (5, 6, 7, 9, 10, 11)
+UNASKED_BELOW = 0.35
 MAX_OTHER_WORDS = 4
 
 
@@ -24,7 +25,7 @@ def is_number_in_doubt(text: str, heard: Input, expect: Expect) -> bool:
     rivals = [each for each in heard.alternatives if digits_in(each) not in ("", digits)]
     if not expect.is_number:
         is_reference = len(numbers_in(text)) == 1 and len(digits) in UNASKED_LENGTHS and others <= MAX_OTHER_WORDS
-        is_contested = bool(rivals) and (confidence < DOUBTFUL_BELOW or not heard.word_confidences)
+        is_contested = bool(rivals) and (confidence < UNASKED_BELOW or not heard.word_confidences)
         return is_reference and is_contested and not expect.kind
     if not digits or (others and len(digits) < min(FEWEST_DIGITS, expect.digits or FEWEST_DIGITS)):
         return False

@@ -18,10 +18,9 @@ DANGLING = FILLERS | frozenset(
 # What a recognizer writes for letters that are being spelt out.
 LETTERS = frozenset("aitch bee cue dee eff el em en ess ex gee jay kay pee vee zed zee".split())
 SPELLING = frozenset(("spell", "spelled", "spelling", "spelt"))
-# A sentence can end on these, but more often goes on.
+# Words of grammar. A sentence can end on these, but more often goes on.
 DOUBTFUL = frozenset(
-    """about add also am another any are as at be been between big bit by can could did different do does double each
-    extra few first for get gimme give had has have how in just large last like little lot lots make may me medium more
-    need new next not number on one other same second several should single small so some such then third triple want
-    was well were what when where which who will would""".split()
+    """about also am another any are as at be been between by can could did do does each few first for had has have how
+    in just last like may me more next not number on one other same second several should so some such then third was
+    well were what when where which who will would""".split()
 )

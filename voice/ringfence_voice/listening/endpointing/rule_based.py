@@ -6,6 +6,7 @@ from ringfence.api.actions import Expect
 
 from ...language.answers import read_answer
 from ...language.english import words as english
+from ...language.english.endings import usually_leads_on
 from ...language.english.number_words import is_digit_like
 from ...language.english.spelling import is_spelling_word
 from .finality import finality
@@ -70,4 +71,6 @@ def delay_from_words(pause: Pause) -> float | None:
         return UNFINISHED_S
     if words[-1] in english.DOUBTFUL or any(word.isdigit() for word in words[-2:]):  # "a 50 dollar…"
         return DOUBTFUL_S
-    return QUICK_S if len(words) == 1 else None
+    if len(words) == 1:
+        return QUICK_S
+    return DOUBTFUL_S if usually_leads_on(words[-1]) else None
