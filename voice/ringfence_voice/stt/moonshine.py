@@ -28,7 +28,7 @@ SPACE = "▁"
 MAX_TOKENS_PER_S = 10  # it can fall into repeating itself
 LONGEST_S = 20
 MARGIN = WIDEBAND // 8  # with more silence than this at the ends, it may hear nothing
-BONUS = 2.5  # in logits, for a token that begins or goes on with a word of the vocabulary
+OPENING_BONUS, BONUS = 1.5, 3.0  # in logits, for a token that begins a word of the vocabulary, or goes on with one
 Continuations = dict[str, list[int]]  # the tokens that may follow each start of a word
 
 
@@ -79,7 +79,8 @@ class Moonshine(BatchRecognizer):
                 scores[END] = -np.inf
             if scores.argmax() == END:
                 return tokens
-            scores[[*favoured.get("", ()), *favoured.get(word, ())]] += BONUS
+            scores[favoured.get("", [])] += OPENING_BONUS
+            scores[favoured.get(word, []) if word else []] += BONUS
             token = int(scores.argmax())
             piece = self._pieces.get(token, "")
             word = (piece if piece.startswith(SPACE) else word + piece).lower()

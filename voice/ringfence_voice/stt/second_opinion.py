@@ -67,7 +67,8 @@ def is_hard(heard: Transcript, text: str, expect: Expect) -> bool:
 
 def _weighed(first: Transcript, second: Transcript, expect: Expect, language: str) -> Transcript:
     # The first's readings stay among the alternatives, since it knows the words that the guards listen for.
-    second = replace(second, raw=first.raw or first.text, alternatives=(first.text, *first.alternatives))
+    others = (first.text, *first.alternatives)
+    second = replace(second, text=second.text.rstrip("."), raw=first.raw or first.text, alternatives=others)
     ours, theirs = (written(each.text, language, expect) for each in (first, second))
     if expect.is_number:
         return _weighed_number(first, second, ours, theirs, expect)
@@ -77,7 +78,7 @@ def _weighed(first: Transcript, second: Transcript, expect: Expect, language: st
     elif expect.kind == "date":
         is_better = _lowest(second) >= (CONTESTED_BELOW if ours and _lowest(first) >= SURE else DOUBTFUL_BELOW)
     else:
-        is_better = second.confidence > 0
+        is_better = _lowest(second) > _lowest(first) if ours and expect.kind == "email" else second.confidence > 0
     return replace(second, confidence=max(second.confidence, first.confidence)) if theirs and is_better else first
 
 

@@ -52,7 +52,8 @@ def delay_from_words(pause: Pause) -> float | None:
     words, expect, said = pause.words, pause.expect, " ".join(pause.words)
     if (expect.kind or expect.digits) and (answer := read_answer(expect, pause.text)):
         return BETWEEN_LETTERS_S if expect.kind == "spelling" else BY_PROGRESS[answer.progress]
-    if expect.kind in ("spelling", "email") and (pause.confidence < CLEAR_FROM or is_spelling_word(words[-1])):
+    is_unsure = pause.confidence < CLEAR_FROM and said not in english.HALTS
+    if expect.kind in ("spelling", "email") and (is_unsure or is_spelling_word(words[-1])):
         return BETWEEN_LETTERS_S  # letters are often misheard as words
     if said in expect.choices:
         return DOUBTFUL_S if any(choice.startswith(said + " ") for choice in expect.choices) else QUICK_S
