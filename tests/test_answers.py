@@ -35,6 +35,7 @@ def ask(dictate):
         ("expect_email()", ("ann at", 2, "example dot com"), "ann@example.com", "ann@example.com"),
         ("expect_phone_number()", ("four one five", 2, "555 0137"), "4155550137", "+14155550137"),
         ("expect_digits(4)", ("four eight", 2, "two nine"), "4829", "4829"),
+        ("expect_digits(4)", ("well", 1.1, "4829"), "well 4829", "4829"),
         ("expect_yes_or_no()", ("nope",), "no", "no"),
         ("expect_spelling()", ("i'd like an agent",), "i'd like an agent", None),
     ],

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from ringfence_voice.language.english.number_words import DIGITS, HOMOPHONES, NUMBER_WORDS, TEENS, TENS
 from ringfence_voice.language.english.numbers import with_figures
-from ringfence_voice.stt.vosk.second_pass import Word, corrected_digits
 from support import SCRIPTED, clip
 
 
@@ -167,22 +166,6 @@ def test_a_birth_date_and_a_phone_number_are_both_whole(day, year, phone):
 def test_a_count_and_a_size_are_never_merged(count, size, things):
     figures = with_figures(f"i need {in_words(count)} {in_words(size)} {things}", "en")
     assert re.findall(r"\d+", figures) == [str(count), str(size)]
-
-
-def hear_again(first, digits):
-    """The second pass, given a grammar's reading that has a digit for each word of the first reading."""
-    words, again = ([Word(text, at, at + 1, 0.8) for at, text in enumerate(each.split())] for each in (first, digits))
-    corrected = corrected_digits(words, False, lambda start, end, _: [w for w in again if start < w.middle < end])
-    return with_figures(" ".join(word.text for word in corrected), "en")
-
-
-@pytest.mark.parametrize("word", ["then", "um", "uh", "or", "and", "maybe", "dash"])
-def test_a_word_between_groups_is_not_read_again_as_a_digit(word):
-    assert hear_again(f"for it two {word} nine one three", "four eight two one nine one three") == f"482 {word} 913"
-
-
-def test_the_same_word_inside_a_group_is_a_misheard_digit():
-    assert hear_again("two or three seven five", "two oh three seven five") == "20375"
 
 
 @pytest.mark.parametrize(("name", "transcript"), [("address", "34 elm street 568"), ("two_groups", "482 then 913")])

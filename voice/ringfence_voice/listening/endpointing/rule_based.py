@@ -20,6 +20,7 @@ MID_NUMBER_S = 1.4
 PART_NUMBER_LENGTHS = (3, 4, 6, 8, 12)  # where people rest in a phone or card number
 MORE_DUE_S = 2.5
 CLEAR_FROM = 0.95
+PLAIN_WORDS = english.HALTS | (english.BACKCHANNELS - english.FILLERS)
 BETWEEN_LETTERS_S = 2.0  # nothing shows that a spelling is complete
 BY_PROGRESS = {"partial": MORE_DUE_S, "may go on": DOUBTFUL_S, "complete": QUICK_S}
 BY_FINALITY = ((0.5, 0.76, 0.78), (DOUBTFUL_S, 0.44, 0.2))
@@ -50,11 +51,8 @@ def delay_from_finality(chance: float) -> float:
 def delay_from_words(pause: Pause) -> float | None:
     """None if the words leave it open."""
     words, expect, said = pause.words, pause.expect, " ".join(pause.words)
-    if (expect.kind or expect.digits) and (answer := read_answer(expect, pause.text)):
-        return BETWEEN_LETTERS_S if expect.kind == "spelling" else BY_PROGRESS[answer.progress]
-    is_unsure = pause.confidence < CLEAR_FROM and said not in english.HALTS
-    if expect.kind in ("spelling", "email") and (is_unsure or is_spelling_word(words[-1])):
-        return BETWEEN_LETTERS_S  # letters are often misheard as words
+    if (expect.kind or expect.digits) and (delay := _delay_for_answer(pause)):
+        return delay
     if said in expect.choices:
         return DOUBTFUL_S if any(choice.startswith(said + " ") for choice in expect.choices) else QUICK_S
     if words[-1].isdigit():
@@ -75,3 +73,14 @@ def delay_from_words(pause: Pause) -> float | None:
     if len(words) == 1:
         return QUICK_S
     return DOUBTFUL_S if usually_leads_on(words[-1]) else None
+
+
+def _delay_for_answer(pause: Pause) -> float | None:
+    words, kind = pause.words, pause.expect.kind
+    if answer := read_answer(pause.expect, pause.text):
+        return BETWEEN_LETTERS_S if kind == "spelling" else BY_PROGRESS[answer.progress]
+    # These may be the answer's first words, misheard.
+    is_suspect = (pause.confidence < CLEAR_FROM or len(words) == 1) and not PLAIN_WORDS.issuperset(words)
+    if kind in ("spelling", "email"):
+        return BETWEEN_LETTERS_S if is_suspect or is_spelling_word(words[-1]) else None
+    return MID_NUMBER_S if is_suspect else None

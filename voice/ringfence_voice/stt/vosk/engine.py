@@ -16,6 +16,7 @@ from ringfence.api.vocabulary import MAX_CALL_PHRASES
 from ...audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
 from ...common.cores import usable_cores
 from ...common.downloads import fetch_folder
+from ...language.english.number_words import DIGITS
 from ...language.spoken_words import known_stretches, spoken_words
 from ..protocol import Transcript, Vocabulary, Word
 from .decoders import SHORT_PRIMER, Decoder, Decoders
@@ -23,7 +24,7 @@ from .graph import ONLY_IN_ENGLISH
 from .late_phrases import with_late_phrases
 from .loading import GRAPH, load_model
 from .readings import Reading, alternatives, best_words, between
-from .second_pass import DIGIT_GRAMMAR, UNKNOWN, corrected_choice, corrected_digits
+from .second_pass import UNKNOWN, corrected_choice
 
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
@@ -149,10 +150,9 @@ class VoskRecognition:
         self._finish_stretch()
         words = heard = self._words
         if self._engine.takes_grammar and words:
-            if expect.choices:
-                words = corrected_choice(words, expect.choices, partial(self._read_as_choice, expect.choices))
-            elif expect.digits and self._engine.language == "en":
-                words = corrected_digits(words, True, self._read_as_digits)
+            is_one_digit = expect.digits == 1 and self._engine.language == "en"
+            if choices := DIGITS if is_one_digit else expect.choices:
+                words = corrected_choice(words, choices, partial(self._read_as_choice, choices))
             if not expect.digits and (late := self._late_phrases(expect)):
                 words = with_late_phrases(words, late, self._read_between)
         confidence = fmean(word.confidence for word in words) if words else 0.0
@@ -174,10 +174,6 @@ class VoskRecognition:
     def _read_as_choice(self, choices: Sequence[str]) -> list[Word]:
         known = [choice for choice in choices if all(map(self._engine.knows, choice.split()))]
         return self._engine.decode_within((*known, UNKNOWN), bytes(self._pcm))
-
-    def _read_as_digits(self, start: float, end: float, rivals: list[str]) -> list[Word]:
-        pcm = self._pcm[size_of(start, WIDEBAND) : size_of(end, WIDEBAND)]
-        return self._engine.decode_within((*DIGIT_GRAMMAR, *rivals), bytes(pcm), start)
 
     def close(self) -> None:
         try:
