@@ -71,6 +71,7 @@ def test_a_date_in_numbers_is_read_in_the_stated_order_and_is_otherwise_never_gu
         ("k x four two q", "KX42Q", "KX42Q"),
         ("x-ray yankee", "XY", "XY"),
         ("b", "B", "B"),
+        ("b four oh oh two", "B4002", "B4002"),
         ("the for david a for apple and for nancy", "DAN", "DAN"),
     ],
 )

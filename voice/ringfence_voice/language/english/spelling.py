@@ -69,6 +69,8 @@ def is_spelling_word(word: str) -> bool:
 
 
 def figures_in(text: str) -> str:
+    """Between two numbers, "oh" is no letter."""
+    text = re.sub(rf"(?i)({_NUMBER},? )((?:oh,? )+)(?={_NUMBER})", lambda m: m[1] + "zero " * len(m[2].split()), text)
     return re.sub(rf"(?i){_NUMBER}(?:[ -]{_NUMBER})*", lambda said: str(alpha2digit(said[0], "en", 0)), text)
 
 
