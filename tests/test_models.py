@@ -111,3 +111,11 @@ async def test_the_model_is_told_when_a_tool_call_goes_wrong(open_session, stand
     stand_in.script = [call]
     assert (await take_turn(session, "go")).reply == "Fine."
     assert error in results_in(stand_in.requests[1])[0]["error"]
+
+
+async def test_the_prompts_start_stays_put_for_many_turns_and_they_share_a_connection(open_session, stand_in):
+    session = await open_session(openai_agent(stand_in, "max_history_chars=400"), "web")
+    for number in range(60):
+        await take_turn(session, f"message number {number}")
+    assert len({request["messages"][0]["content"] for request in stand_in.requests}) <= 10
+    assert len(stand_in.connections) == 1

@@ -1,6 +1,7 @@
 """A model on any server that speaks OpenAI's Chat Completions API."""
 
 import asyncio
+import copy
 import os
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 CONNECT_TIMEOUT_S = 3.0
+KEEP_ALIVE_S = (
+    90.0  # the client's own 5 s is shorter than most turns, each of which would then wait for a new connection
+)
 
 
 class OpenAIModel:
@@ -38,8 +42,14 @@ class OpenAIModel:
                 raise RingfenceError("OpenAIModel needs `api_key` or OPENAI_API_KEY, or your own server's `base_url`.")
             # The agent's model_timeout is the deadline; a retry that fits inside it is welcome.
             timeout = openai.Timeout(None, connect=CONNECT_TIMEOUT_S)
+            limits = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
+            limits.keepalive_expiry = KEEP_ALIVE_S
             self._client = openai.AsyncOpenAI(
-                base_url=self._base_url, api_key=key or "none", timeout=timeout, max_retries=1
+                base_url=self._base_url,
+                api_key=key or "none",
+                timeout=timeout,
+                max_retries=1,
+                http_client=openai.DefaultAsyncHttpxClient(limits=limits),
             )
             self._loop = loop
         return self._client

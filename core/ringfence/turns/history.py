@@ -14,6 +14,7 @@ from ..api.tools import ToolCall
 from .report import Words
 
 ATTACHMENT_CHARS = 2000  # what an image or a file counts as, against the limit
+TRIM_SHARE = 0.25  # more than is needed, so that the prompt starts alike for many turns and a server's cache holds
 EARLIER_CHARS = 400
 REWRITTEN_CHARS = 2000
 MAX_HEARD_CHARS = 40_000
@@ -84,7 +85,8 @@ class History:
     def add(self, exchange: Exchange) -> None:
         """Drops the oldest turns whole, so that no tool result loses its call. The newest always stays."""
         self._exchanges.append(exchange)
-        excess = sum(map(_size, self._exchanges)) - self._max_chars
+        excess: float = sum(map(_size, self._exchanges)) - self._max_chars
+        excess += TRIM_SHARE * self._max_chars * (excess > 0)
         while excess > 0 and len(self._exchanges) > 1:
             excess -= _size(self._exchanges.popleft())
 
