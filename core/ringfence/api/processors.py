@@ -60,6 +60,12 @@ class PostProcessor(Processor):
     """Runs `execute(user, message, response, channel)` on the model's reply."""
 
     execute: PostHandler
+    look_ahead: int | None = None  # characters that it must see past a piece. None gives it the whole reply at once
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.look_ahead is not None and not (type(self.look_ahead) is int and self.look_ahead >= 0):
+            raise ValueError(f"`look_ahead` must be a number of characters, or None; not {self.look_ahead!r}.")
 
 
 def preprocessor(**options: Any) -> Callable[[PreHandler], PreProcessor]:

@@ -32,6 +32,7 @@ class Rewrite:
     """A postprocessor's text. An empty one means no change."""
 
     modified_response: str
+    wait: bool = False  # for one that works piece by piece: the piece may end in the middle of what it looks for
 
 
 PreProcessorResult = Proceed | Block | Mapping[str, Any]

@@ -2,7 +2,8 @@
 
 import re
 
-from .secret_numbers import Candidate, SecretKind
+from ..common.digits import digit_groups
+from .secret_numbers import CLOSE_WORDS, MAX_WORDS_BETWEEN, Candidate, SecretKind
 
 MOST_SHOWN = 10  # so that a phone number, which looks like the start of a card, is never held back
 _ISSUERS = {r"3[47]": (15,), r"3[0689]": (14, 16), r"4": (13, 16, 19), r"2[2-7]|35|5[0-8]|6|8[12]": (16, 18, 19)}
@@ -62,6 +63,17 @@ class Cards(SecretKind):
 
     def is_unfinished(self, candidate: Candidate) -> bool:
         return len(candidate.digits) < 13
+
+
+def may_end_inside_card(text: str) -> bool:
+    """Whether more text could make its last digits part of one."""
+    if not (groups := digit_groups(text)):
+        return False
+    words_since = len(re.findall(r"[^\W\d_]+", text[groups[-1].end :]))
+    could_start = any(_lengths_of(each.digits) or len(each.digits) == 1 for each in groups)
+    return words_since <= (
+        MAX_WORDS_BETWEEN if could_start and sum(len(each.digits) for each in groups) > 2 else CLOSE_WORDS
+    )
 
 
 def _lengths_of(digits: str) -> tuple[int, ...]:

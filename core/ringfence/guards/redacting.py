@@ -12,7 +12,7 @@ from ..api.processors import PostProcessor, PreProcessor
 from ..api.results import Proceed, Rewrite
 from ..api.user import User
 from ..common.digits import replace_spans
-from .cards import Cards
+from .cards import Cards, may_end_inside_card
 from .number_context import MAX_TURNS_BETWEEN
 from .options import as_list, call_if_any, current_input, with_defaults
 from .secret_numbers import Secret, SecretKind, find_secrets
@@ -20,6 +20,7 @@ from .social_security import SocialSecurityNumbers
 
 TO_BE_CONTINUED = "…"  # after the replacement. It is all that a later turn, perhaps on another server, has to go by
 MAX_WITHDRAWALS = 8
+SHARED_FLAGS = re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE  # which `regex` numbers as `re` does
 
 
 @dataclass(frozen=True)
@@ -95,17 +96,34 @@ def redact_reply(
     secrets: Iterable[str] = (), *, patterns: Iterable[str] = (), replacement: str = "redacted", **options: Any
 ) -> PostProcessor:
     """Take card numbers, the secrets and matches of the regular expressions out of the reply."""
+    import regex  # for its partial matches. Slow to import, and only this needs it
+
     # A secret is still a secret with spaces, punctuation or Markdown between its characters.
     letters = [re.findall(r"[^\W_]", secret) for secret in sorted(as_list("secrets", secrets), key=len, reverse=True)]
-    finders = [re.compile(r"[\W_]{0,8}".join(each), re.IGNORECASE) for each in letters if each]
-    finders += map(re.compile, as_list("patterns", patterns))
+    sources = [*("(?i)" + r"[\W_]{0,8}".join(each) for each in letters if each), *as_list("patterns", patterns)]
+    finders = list(map(re.compile, sources))
+    starts = [regex.compile(_never_complete(each), each.flags & SHARED_FLAGS) for each in finders]
+
+    def may_go_on(start: regex.Pattern[str], response: str) -> bool:
+        """Whether a match has begun that more text could complete or lengthen."""
+        return (match := start.search(response, partial=True)) is not None and match.start() < len(response)
 
     def execute(user: User, message: object, response: str, channel: str) -> Rewrite:
+        wait = may_end_inside_card(response)
         cards = find_secrets(Cards(may_go_on=False), [response], Input())
         spans = sorted((each.group.start, each.group.end) for card in cards for each in card.groups)
         response = replace_spans(response, spans, replacement)
-        for finder in finders:
+        for finder, start in zip(finders, starts, strict=True):
+            wait = wait or may_go_on(start, response)
             response = finder.sub(lambda _: replacement, response)
-        return Rewrite(response or " ")  # an empty reply would mean "no change"
+        return Rewrite(response or " ", wait)  # an empty reply would mean "no change"
 
+    looks_around = any(re.search(r"\(\?(?:<?[=!])", each.pattern) for each in finders)  # which a cut would hide from it
+    options = {"look_ahead": None if looks_around else 0} | options
     return PostProcessor(**with_defaults(options, "redact-reply", "Hides secrets", 1000), execute=execute)
+
+
+def _never_complete(pattern: re.Pattern[str]) -> str:
+    """So that a partial search finds only a match that runs into the end of the text."""
+    end_of_comment = "\n" if pattern.flags & re.VERBOSE else ""
+    return f"(?:{pattern.pattern}{end_of_comment})(?!)"

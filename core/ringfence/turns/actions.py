@@ -31,6 +31,7 @@ class Actions:
         self._agent, self._is_call, self._history, self._processing = agent, channel == VOICE, history, processing
         self._runs, self._work, self._chain = runs, work, chain
         self._in_order = asyncio.Lock()
+        self._saying: asyncio.Task[None] | None = None
 
     def take(self, job: Job, action: Action) -> None:
         if job.turn:
@@ -50,6 +51,11 @@ class Actions:
                 self._apply(job, replace(action, asked_by=job.kind))
             case _:
                 self._apply(job, action)
+
+    async def all_said(self) -> None:
+        """So that a reply comes after what was asked to be said before it."""
+        if self._saying and not self._saying.done():
+            await asyncio.wait([self._saying])
 
     def _apply(self, job: Job, effect: Effect) -> None:
         if job.turn is None or job.turn.phase == "committed":
@@ -71,7 +77,7 @@ class Actions:
         if redactors and self._is_call and job.kind != POST:
             if job.turn:
                 job.turn.hold()
-            self._work.start(self._say_checked(job, speech, redactors))
+            self._saying = self._work.start(self._say_checked(job, speech, redactors))
         else:
             self._speak(job, speech)
 

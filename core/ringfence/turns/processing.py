@@ -53,20 +53,32 @@ class Processing:
     async def postprocess(self, rewriters: Sequence[ProcessorInfo], turn: Turn | None, text: str) -> str:
         """The rewritten text. Raises Withheld."""
         for rewriter in rewriters if text else ():
-            began = time.perf_counter()
-            try:
-                result = await self.run(rewriter, turn, turn.exchange.asked if turn else [], response=text)
-            except asyncio.CancelledError:
-                _note(turn, rewriter, "interrupted", began)
-                raise
-            if isinstance(result, Failure):
-                _note(turn, rewriter, "failed", began, result)
-                if rewriter.required:
-                    raise Withheld(rewriter.name)
-                continue
-            _note(turn, rewriter, "passed" if result in ("", text) else "replaced", began)
+            text = await self._rewrite(rewriter, turn, text, may_wait=False) or text
+        return text
+
+    async def postprocess_piece(self, rewriters: Sequence[ProcessorInfo], turn: Turn, text: str) -> str | None:
+        """None if one of them must see more of the reply first."""
+        for rewriter in rewriters:
+            if (result := await self._rewrite(rewriter, turn, text, may_wait=True)) is None:
+                return None
             text = result or text
         return text
+
+    async def _rewrite(self, rewriter: ProcessorInfo, turn: Turn | None, text: str, may_wait: bool) -> str | None:
+        """Empty for no change."""
+        began, asked = time.perf_counter(), turn.exchange.asked if turn else []
+        try:
+            result: str | Failure | None = await self.run(rewriter, turn, asked, response=text, may_wait=may_wait)
+        except asyncio.CancelledError:
+            _note(turn, rewriter, "interrupted", began)
+            raise
+        if isinstance(result, Failure):
+            _note(turn, rewriter, "failed", began, result)
+            if rewriter.required:
+                raise Withheld(rewriter.name)
+            return ""
+        _note(turn, rewriter, "passed" if result in (None, "", text) else "replaced", began)
+        return result
 
     async def run(self, info: ProcessorInfo, turn: Turn | None, messages: Sequence[ChatMessage], **more: Any) -> Any:
         job, seconds = (

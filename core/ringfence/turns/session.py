@@ -15,12 +15,13 @@ from ..api.messages import ChatMessage, TextMessage, text_of
 from ..api.normal_form import AnswerReader
 from ..common.failure import Failure
 from ..common.tasks import Tasks
-from ..versions.processor_chain import POST, PRE, ProcessorChain
+from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .actions import Actions
 from .history import History
 from .jobs import Job, JobRunner
 from .joining import can_be_continued, join_messages, join_words
 from .model_loop import ModelLoop, OnText
+from .piecewise import PiecewiseRewriter, works_piecewise
 from .processing import Processing, Withheld
 from .report import CAUSES, TurnReport, turn_being_run
 from .tool_runs import ToolRuns
@@ -189,15 +190,13 @@ class Session:
 
     async def _ask_model(self, turn: Turn, on_text: OnText | None) -> None:
         apology, rewriters = self._agent.phrases.apology, self._chain.of_kind(POST)
-        # Text on a screen can be replaced, and speech cannot.
-        on_text = None if any(self.channel == VOICE or each.required for each in rewriters) else on_text
         self.history.add(turn.exchange)
         try:
-            reply = await self.model_loop.answer(turn, on_text)
-            await self._work.wait()  # for what it asked to say first
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
-                    reply = await self.processing.postprocess(rewriters, turn, reply)
+            if on_text and works_piecewise(rewriters):
+                rewriter = PiecewiseRewriter(self.processing, rewriters, turn, on_text, self.actions.all_said)
+                reply = await self._reply_in_pieces(turn, rewriter)
+            else:
+                reply = await self._reply_at_once(turn, rewriters, on_text)
         except Failure as failure:
             log.error("call %s: the model failed: %s", self.party.call_id, failure.describe())
             turn.fail(apology, failedModel=True)
@@ -205,6 +204,26 @@ class Session:
             turn.fail(apology, failedPostprocessor=withheld.name)
         else:
             turn.answer(reply)
+
+    async def _reply_at_once(self, turn: Turn, rewriters: list[ProcessorInfo], on_text: OnText | None) -> str:
+        # Text on a screen can be replaced, and speech cannot.
+        on_text = None if any(self.channel == VOICE or each.required for each in rewriters) else on_text
+        reply = await self.model_loop.answer(turn, on_text)
+        await self.actions.all_said()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
+                reply = await self.processing.postprocess(rewriters, turn, reply)
+        return reply
+
+    async def _reply_in_pieces(self, turn: Turn, rewriter: PiecewiseRewriter) -> str:
+        try:
+            async with asyncio.TaskGroup() as both:  # so that a failure of either stops the other
+                rewriting = both.create_task(rewriter.run())
+                await self.model_loop.answer(turn, rewriter.add)
+                rewriter.finish()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        return rewriting.result()
 
     @contextlib.contextmanager
     def _apologizing(self, turn: Turn) -> Iterator[None]:

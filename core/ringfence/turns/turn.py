@@ -11,6 +11,7 @@ Nothing else sets a turn's outcome, and nothing here does I/O.
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Literal, Protocol
 from uuid import uuid4
 
@@ -24,6 +25,7 @@ from .history import Exchange
 from .report import FAILURE_KEYS, Outcome, Step, TurnReport
 
 State = dict[str, Any]
+GRAVITY = ("passed", "replaced", "interrupted", "failed")
 
 
 class TurnOwner(Protocol):
@@ -154,6 +156,15 @@ class Turn:
     ) -> None:
         start, duration = (round(each * 1000, 2) for each in (began - self.began, time.perf_counter() - began))
         self.steps.append(Step(kind, name, verdict, start, duration, version, failure.describe() if failure else None))
+
+    def merge_steps(self, kind: str) -> None:
+        """Into one for each name, with their time together and the gravest verdict."""
+        merged: dict[str, Step] = {}
+        for step in (each for each in self.steps if each.kind == kind):
+            first = merged.get(step.name, replace(step, duration=0))
+            gravest = max(first, step, key=lambda each: GRAVITY.index(each.verdict))
+            merged[step.name] = replace(gravest, start=first.start, duration=round(first.duration + step.duration, 2))
+        self.steps = [*(each for each in self.steps if each.kind != kind), *merged.values()]
 
     def report(self) -> TurnReport:
         return TurnReport(

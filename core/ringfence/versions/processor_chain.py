@@ -8,7 +8,7 @@ from ..api.agent import AgentConfig
 from ..api.processors import Processor
 
 PRE, POST = "preprocessor", "postprocessor"
-OPTIONS = ("description", "priority", "timeout", "required", "async_", "listen_for")
+OPTIONS = ("description", "priority", "timeout", "required", "async_", "listen_for", "look_ahead")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class ProcessorInfo:
     required: bool = False
     async_: bool = False
     listen_for: Sequence[str] = ()
+    look_ahead: int | None = None
     version: str | None = None  # None for the working copy
     snapshot: str | None = None
 

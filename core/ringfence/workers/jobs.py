@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..api.agent import AgentConfig
 from ..api.messages import parse_message, text_of
-from ..api.results import dump_verdict, parse_rewrite, parse_verdict
+from ..api.results import Rewrite, dump_verdict, parse_rewrite, parse_verdict
 from ..api.scope import Scope
 from .limits import Refused, checked_reply, checked_tool_result, checked_verdict
 from .wire import Message
@@ -33,7 +33,8 @@ def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
         case "postprocessor":
             rewriter = {processor.name: processor for processor in agent.post_processors}[name]
             message = text_of(messages) if all(part.type == "text" for part in messages) else messages
-            return partial(rewriter.execute, user, message, job["response"], channel), partial(_rewrite, channel)
+            check = partial(_rewrite, channel, job.get("may_wait", False))
+            return partial(rewriter.execute, user, message, job["response"], channel), check
         case "tool":
             return partial(agent.tools_by_name[name].run, job["arguments"]), checked_tool_result
         case "hook":
@@ -48,7 +49,9 @@ def _verdict(channel: str, result: object) -> Message:
     return checked_verdict(dump_verdict(_parse(parse_verdict, result, A_VERDICT)), channel)
 
 
-def _rewrite(channel: str, result: object) -> str:
+def _rewrite(channel: str, may_wait: bool, result: object) -> str | None:
+    if may_wait and isinstance(result, Rewrite) and result.wait:
+        return None
     return checked_reply(_parse(parse_rewrite, result, A_REWRITE), channel)
 
 
