@@ -33,7 +33,7 @@ def test_speech_over_clatter_is_heard_whole_and_answered_while_it_goes_on(dial, 
     room[round(lead_s * call.rate) :][: len(speech)] += speech
     call.send(to_pcm(room))
     (turn,) = call.turns
-    words = turn.transcript.split()
+    words = turn.transcript.split()  # Vosk alone mistakes a word under a knock, so it is the ends that count
     assert (words[:3], words[-1], turn.outcome) == (["what", "time", "do"], "tomorrow", "answered")
 
 
@@ -102,12 +102,13 @@ def test_echo_makes_no_turn_and_hides_no_interruption(dial, level, delay):
 
 
 @pytest.mark.parametrize("echo_db", [None, -10])
-def test_a_caller_who_repeats_a_choice_in_the_agents_own_voice_is_heard(dial, ringfence_simulator, echo_db):
-    call = dial(SCRIPTED, phone=True, echo_db=echo_db, model=lambda _: "Would you like billing or technical support?")
+@pytest.mark.parametrize("choice", ["my last payment", "a new order"])  # the voice model hears no voice in the second
+def test_a_caller_who_repeats_a_choice_in_the_agents_own_voice_is_heard(dial, ringfence_simulator, echo_db, choice):
+    call = dial(SCRIPTED, phone=True, echo_db=echo_db, model=lambda _: f"Is it about billing, or {choice}?")
     voice = ringfence_simulator.speech[1]
-    choice = resample(to_samples(b"".join(voice.synthesize("Technical support."))), voice.sample_rate, call.rate)
+    spoken = resample(to_samples(b"".join(voice.synthesize(f"{choice}."))), voice.sample_rate, call.rate)
     call.type("hello")
-    assert call.play(to_pcm(choice / 2)).transcript.endswith(" support")
+    assert call.play(to_pcm(spoken / 2)).transcript == choice
 
 
 @pytest.mark.parametrize("rate", [PHONE_BAND, WIDEBAND])

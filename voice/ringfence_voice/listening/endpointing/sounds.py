@@ -13,6 +13,7 @@ MURMUR_BELOW = 0.6
 SHORTEST_WORD_S, SHORTEST_UNCLEAR_S = 0.04, 0.5
 # The voice model needs a moment to be sure, so it is not asked about shorter sounds.
 JUDGED_FROM_S, LEAST_VOICE_S = 0.3, 0.1
+MOST_WORDS_IN_NOISE = 2  # more different ones than this outweigh the voice model, which misses some flat voices
 
 
 def classify(pause: Pause) -> Sound:
@@ -35,7 +36,7 @@ def classify(pause: Pause) -> Sound:
         is_long_enough = contour.voiced_seconds >= (SHORTEST_WORD_S if words else SHORTEST_UNCLEAR_S)
         return "unclear" if has_voice and is_long_enough and contour.widest_db > WORDLESS_HUM_BELOW_DB else "noise"
     is_judged = contour.voiced_seconds >= JUDGED_FROM_S or len(words) > 1
-    if is_judged and not has_voice and pause.confidence < CLEAR_FROM:
+    if is_judged and not has_voice and pause.confidence < CLEAR_FROM and len(set(words)) <= MOST_WORDS_IN_NOISE:
         return "unclear"  # most likely a bark, but it could be a faint caller
     return _words_or_backchannel(pause)
 
