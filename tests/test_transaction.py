@@ -9,7 +9,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ringfence import Agent, Input, PostProcessor, PreProcessor, ToolCall, current_call
@@ -200,6 +200,7 @@ async def play(steps):
 
 
 @given(st.lists(STEPS, min_size=3, max_size=25))
+@example([("say", "bye"), ("finish", 5), ("say", "plain")])  # a hang-up that is taken back is seldom drawn
 @settings(max_examples=400)
 def test_no_promise_is_broken(steps):
     script = asyncio.run(play(steps))
@@ -208,8 +209,12 @@ def test_no_promise_is_broken(steps):
     assert not re.search("crash|forbidden|secret", requests + kept), "unchecked words got through"
     assert "noted noted" not in requests, "a guard's addition was joined to the caller's words"
     for (verb, first, began), (next_verb, second, next_began) in pairwise(script.said):
-        if first.startswith("crash") and verb == next_verb == "say" and next_began - began < 1.2:
+        goes_on = verb == next_verb == "say" and next_began - began < 1.2
+        if first.startswith("crash") and goes_on:
             assert not re.search(rf"{second}\b", requests), "the rest of a failed sentence reached the model"
+        if first.startswith("bye") and goes_on and "paid" not in script.log:
+            ended_on_it = script.call.ended == "agent hung up" and script.reports[-1].transcript.endswith(first)
+            assert not ended_on_it, "a caller who went on was hung up on"
     assert "failed" not in " ".join(script.log).rpartition("apologized")[2], "a failure was not spoken"
     assert "raw reply" not in repr(script.spoken) + requests + kept and APOLOGY not in requests
 
