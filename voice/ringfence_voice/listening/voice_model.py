@@ -11,7 +11,6 @@ import numpy as np
 from ..audio.pcm import FRAME_S, Samples, to_samples
 
 WEIGHTS_FILE = Path(__file__).with_name("voice_model.npz")
-WINDOW_S = 2 * FRAME_S
 # In bins of 25 Hz: narrow enough below 800 Hz to show a voice's harmonics.
 BAND_EDGES = np.r_[3:32, np.geomspace(32, 144, 20).round().astype(int)]
 

@@ -75,16 +75,11 @@ class Vosk:
         return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
 
     def decode_within(self, grammar: Sequence[str], pcm: bytes, offset: float = 0, primer: bytes = b"") -> list[Word]:
-        return best_words(self.readings_within(grammar, pcm, offset, primer))
-
-    def readings_within(
-        self, grammar: Sequence[str], pcm: bytes, offset: float = 0, primer: bytes = b""
-    ) -> list[Reading]:
         decoder = Decoder(self._model, grammar)
         if primer:
             decoder.start_afresh(primer)
         decoder.feed(pcm)
-        return decoder.finish_stretch(offset)
+        return best_words(decoder.finish_stretch(offset))
 
 
 class VoskRecognition:
