@@ -1,6 +1,7 @@
 """Reading a turn as the kind of answer that was expected. Other speech is left as it is."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache, reduce
 
 from ringfence.api.actions import Expect
@@ -90,9 +91,11 @@ def _read_number(text: str, expect: Expect) -> NormalForm | None:
 
 
 def _read_choice(text: str, expect: Expect) -> NormalForm | None:
-    said = f" {' '.join(PLAIN_ANSWERS.get(word, word) if word != 'know' else word for word in plain_words(text))} "
-    forms = {f" {' '.join(plain_words(form))} ": each for each in expect.choices for form in _forms(each)}
-    found = [form for form in forms if form in said or form == f" {' '.join(plain_words(text))} "]
+    words = plain_words(text)
+    verbatim = _spaced(words)
+    said = _spaced(PLAIN_ANSWERS.get(word, word) if word != "know" else word for word in words)
+    forms = {form: each for each in expect.choices for form in _forms(each)}
+    found = [form for form in forms if form in said or form == verbatim]
     longest = [form for form in found if not any(form != other and form in other for other in found)]
     if len({forms[form] for form in longest}) != 1:
         return None
@@ -103,4 +106,9 @@ def _read_choice(text: str, expect: Expect) -> NormalForm | None:
 
 @lru_cache(4 * MAX_CHOICES)
 def _forms(choice: str) -> tuple[str, str]:
-    return choice, with_figures(choice, "en")
+    return _spaced(plain_words(choice)), _spaced(plain_words(with_figures(choice, "en")))
+
+
+def _spaced(words: Iterable[str]) -> str:
+    """With a space at each end too, so that a search finds only whole words."""
+    return f" {' '.join(words)} "

@@ -71,8 +71,9 @@ class Transcriber:
         with self._surviving_errors():
             if self._recognition:
                 samples = self._resample(to_samples(pcm), last)
-                self._utterance += to_pcm(samples) if self._second else b""
-                self._recognition.feed(to_pcm(self._denoise(samples) if self._denoise else samples))
+                wideband = to_pcm(samples)
+                self._utterance += wideband if self._second else b""
+                self._recognition.feed(to_pcm(self._denoise(samples)) if self._denoise else wideband)
 
     def is_wordless(self) -> bool:
         """True only if the recognizer can tell, without a pause, that it has heard no words."""
