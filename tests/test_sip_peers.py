@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import psutil
+import pytest
 
 from phones import RATE, by_sip
 from programs import kamailio, running, shipped
@@ -12,6 +13,8 @@ from ringfence_voice.audio.files import read_audio, write_audio
 from ringfence_voice.outbound import place_call
 from sip_peer import sip_phone
 from support import Server, apology_sound, free_port, holdings, likeness, pcm_of, system_program, until
+
+pytestmark = pytest.mark.peers
 
 REGISTRAR = """#!KAMAILIO
 listen=udp:127.0.0.1:{port}
