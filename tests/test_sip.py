@@ -5,7 +5,9 @@ import contextlib
 import hashlib
 import random
 import re
+import socket
 from difflib import SequenceMatcher
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
@@ -20,6 +22,7 @@ from ringfence_voice.server.serving import build_server
 from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.server.transports import load_transports
 from ringfence_voice.transports.sip import session_timer, transactions, user_agent
+from ringfence_voice.transports.sip.media import Ports
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
 
@@ -280,6 +283,14 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
                 await placing
             assert len(context.admission.slots) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
+
+
+def test_a_new_process_does_not_begin_at_the_port_to_which_an_old_call_may_still_send():
+    def first_port():
+        with Ports(SimpleNamespace(family=socket.AF_INET, host="127.0.0.1"), range(10000, 20000, 2)).bind() as udp:
+            return udp.getsockname()[1]
+
+    assert len({first_port() for _ in range(20)}) > 10
 
 
 async def test_the_advertised_address_is_used_and_a_full_port_range_refuses(open_runtime, ringfence_simulator):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import itertools
+import secrets
 import socket
 from collections.abc import Callable, Iterator
 
@@ -19,11 +20,11 @@ MOVED_AFTER_S = 1.0  # of silence from one source, before another is believed
 
 
 class Ports:
-    """Hands out the range in turn, so that a new call does not get the last one's stray packets."""
+    """Hands out the range in turn from anywhere, so that a new call gets no stray packets, even another process's."""
 
     def __init__(self, network: Network, ports: range) -> None:
         self._network, self._count = network, len(ports)
-        self._ports: Iterator[int] = itertools.cycle(ports)
+        self._ports: Iterator[int] = itertools.islice(itertools.cycle(ports), secrets.randbelow(len(ports)), None)
 
     def bind(self) -> socket.socket:
         """Raises OSError if none is free."""
