@@ -80,3 +80,10 @@ def test_each_test_has_an_empty_store_that_its_calls_share(dial, write_agent, ru
     agent = write_agent(source)
     assert [dial(agent, caller="+15550100").type("hi").reply for _ in range(2)] == [f"1 {run}", f"2 {run}"]
     assert User("+15550100").data == {"calls": 2}
+
+
+def test_an_agent_is_imported_again_when_the_environment_has_changed(dial, write_agent, monkeypatch):
+    agent = write_agent('agent = Agent(model=str, greeting=os.environ["GREETING"])')
+    for greeting in ("Good morning.", "Good evening."):
+        monkeypatch.setenv("GREETING", greeting)
+        assert dial(agent).audible == greeting

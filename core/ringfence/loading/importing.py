@@ -44,10 +44,20 @@ def load_object(reference: str, kind: type | UnionType, noun: str, root: Path | 
     return found[name]
 
 
+def forget_file(reference: str) -> None:
+    """Has the next load run the file again, as a new worker would."""
+    if names_file(source := split_reference(reference)[0]):
+        sys.modules.pop(_module_name(Path(source).resolve()), None)
+
+
+def _module_name(path: Path) -> str:
+    """The prefix keeps a file such as "test.py" from replacing a library's module."""
+    return f"ringfence_app_{path.stem}"
+
+
 def _import_file(path: Path) -> ModuleType:
     search_first(path.parent)
-    # The prefix keeps a file such as "test.py" from replacing a library's module.
-    name = f"ringfence_app_{path.stem}"
+    name = _module_name(path)
     if getattr(sys.modules.get(name), "__file__", None) == str(path):
         return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)

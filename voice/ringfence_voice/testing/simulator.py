@@ -12,7 +12,7 @@ from ringfence import RingfenceError
 from ringfence.api.agent import AgentConfig
 from ringfence.api.model import Model
 from ringfence.api.party import Party
-from ringfence.loading.importing import reference_to
+from ringfence.loading.importing import forget_file, reference_to
 from ringfence.store import Store
 
 from ..call.engine import Engine, open_speech, run_engine
@@ -72,6 +72,7 @@ class Simulator:
             return self._engines[key][0]
 
     async def _open(self, reference: str) -> tuple[Engine, AsyncExitStack]:
+        forget_file(reference)  # it may have read another test's environment
         async with AsyncExitStack() as stack:
             runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
             await runtime.fork_server.ready()
