@@ -36,6 +36,7 @@ class Expect:
     kind: Literal["date", "email", "phone_number", "spelling"] | None = None
     day_first: bool | None = None  # in a date that is all numbers
     region: str = "US"  # of a phone number that has no country code
+    question: str = field(default="", compare=False, repr=False)  # the agent's last words; the server adds it
 
     @property
     def is_number(self) -> bool:

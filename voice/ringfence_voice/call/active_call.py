@@ -31,6 +31,7 @@ log = logging.getLogger("ringfence")
 MAX_TYPED_CHARS = 4000
 MAX_AUDIO_AHEAD_S = 60.0
 STALL_S = 0.5
+QUESTION_SENTENCES = 2  # a question may be followed by its reason
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class ActiveCall:
         self._audio_until = self._audio_at = clock.time()
         self._state = ""
         self._held = False
+        self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
 
     @property
     def ended(self) -> str:
@@ -184,6 +186,7 @@ class ActiveCall:
                 if self.speaker.interrupt():
                     self._audience.show({"type": "interrupted"})
             case e.Answer() | e.AnswerPrivately():
+                self._question.clear()
                 self._driver.answer(command, self.listener.reading_s)
             case e.Commit():
                 self._driver.commit()
@@ -209,6 +212,7 @@ class ActiveCall:
             for sentence in sentences:
                 sentence.on_over(sentence, "")
         else:
+            self._question += (sentence.text for sentence in sentences)
             self._tell(e.VoiceStarted())
             self.speaker.say(sentences)
 
@@ -219,7 +223,8 @@ class ActiveCall:
         self._stall_alarm.set(self._clock.time() + STALL_S)
         self._tell(e.SpeechStarted(self.speaker.seconds_left))
         expect, listed = self.floor.expect, self._runtime.rollout.chain.listen_for
-        return replace(expect, vocabulary=(*self._agent.vocabulary, *listed, *self._driver.vocabulary, *expect.choices))
+        vocabulary = (*self._agent.vocabulary, *listed, *self._driver.vocabulary, *expect.choices)
+        return replace(expect, vocabulary=vocabulary, question=" ".join(self._question))
 
     def _check_for_stall(self) -> None:
         """Some lines send nothing during silence, and a turn must still end."""

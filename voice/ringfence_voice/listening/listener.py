@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -19,9 +20,10 @@ from ..stt.protocol import Recognizer
 from .detectors import Detectors
 from .echo.canceller import EchoCanceller
 from .endpointing.endpointer import ECHO, READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
+from .endpointing.pace import Pace
 from .events import SpeechEnded
 from .room import NOISY_ABOVE_DB, Room
-from .transcriber import Clarity, Transcriber
+from .transcriber import Delivery, Transcriber
 from .vad.fallback import DetectionWithFallback
 
 T = TypeVar("T")
@@ -80,6 +82,8 @@ class Listener:
         self._partial = b""
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
         self._loud_frames = 0
+        self._pace = Pace()
+        self._since_words = math.inf  # seconds from the last turn's speech
         self._utterance: _Utterance | None = None
         self._closed = False
         self._in_order = asyncio.Lock()
@@ -117,6 +121,7 @@ class Listener:
     def _step(self, frame: bytes, speech: bool, is_voice: bool = False) -> None:
         self._loud_frames = self._loud_frames + 1 if speech else 0
         self._lead_in.append(frame)
+        self._since_words += FRAME_S
         if self._utterance:
             self._utterance.voice_frames += is_voice
             self._extend(self._utterance, frame)
@@ -125,6 +130,7 @@ class Listener:
 
     def _begin(self) -> None:
         self.echo.finder.begin_utterance()
+        self._pace.began_again(self._since_words - ONSET_FRAMES * FRAME_S)
         is_noisy, noise_db = self._room.is_noisy, self._meter.noise_db
         held = deque[bytes](maxlen=None if is_noisy else HELD_FRAMES)  # noise may hide a soft word in a pause
         pause_frames = round(read_after(is_noisy) / FRAME_S)
@@ -142,6 +148,7 @@ class Listener:
             utterance.held.append(frame)
             utterance.silent += 1
             if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
+                self._pace.went_on((utterance.silent - self._loud_frames) * FRAME_S)
                 utterance.unsent += utterance.held
                 utterance.held.clear()
                 utterance.silent, utterance.reading, utterance.put_off = 0, None, False
@@ -173,7 +180,7 @@ class Listener:
         """With the last audio at the start of a pause; then once more without, if that read nothing."""
         evidence = (
             utterance.expect,
-            Clarity(self._meter.peak_db - utterance.noise_db, utterance.voice_frames * FRAME_S),
+            Delivery(self._meter.peak_db - utterance.noise_db, utterance.voice_frames * FRAME_S, self._pace.pauses),
         )
 
         def read() -> Reading | None:
@@ -220,7 +227,7 @@ class Listener:
             utterance.reading = None
             self.work.start(self._take_reading(utterance, utterance.pauses, reading.review))
         elif cut_off or (self._endpointer.is_over(reading, silence) and not self._loud_frames):
-            self._utterance = None
+            self._utterance, self._since_words = None, silence if reading.sound == "words" else math.inf
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
             self._on_end(reading.as_event(silence, cut_off, utterance.is_partial))

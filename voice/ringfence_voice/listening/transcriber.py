@@ -26,9 +26,10 @@ log = logging.getLogger("ringfence")
 PROSODY_S = 4.0
 
 
-class Clarity(NamedTuple):
+class Delivery(NamedTuple):
     signal_to_noise_db: float
     voice_seconds: float
+    earlier_pauses: tuple[float, ...]
 
 
 class Transcriber:
@@ -82,30 +83,35 @@ class Transcriber:
                 return (NOISE_WORDS if self._recognizer.language == "en" else frozenset()).issuperset(text.split())
         return False
 
-    def read_early(self, pcm: bytes, expect: Expect, clarity: Clarity) -> Reading | None:
+    def read_early(self, pcm: bytes, expect: Expect, delivery: Delivery) -> Reading | None:
         """At the start of a pause. None if it is not worth reading yet."""
         self.feed(pcm)
         contour = contour_of(to_samples(self._recent), self._rate)
         is_due = self._endpointer.is_worth_reading(contour, expect)
-        return self.read(expect, clarity, contour) if is_due else None
+        return self.read(expect, delivery, contour) if is_due else None
 
-    def read(self, expect: Expect, clarity: Clarity, contour: Contour | None = None) -> Reading:
+    def read(self, expect: Expect, delivery: Delivery, contour: Contour | None = None) -> Reading:
         """What has been heard so far."""
         self.feed(b"", last=True)
         contour = contour or contour_of(to_samples(self._recent), self._rate)
         with self._surviving_errors():
             if self._recognition:
-                return self._reading(self._recognition.transcript(expect), expect, clarity, contour, self._second)
+                return self._reading(self._recognition.transcript(expect), expect, delivery, contour, self._second)
         return LOST
 
     def _reading(
-        self, heard: Transcript, expect: Expect, clarity: Clarity, contour: Contour, second: SecondOpinion | None = None
+        self,
+        heard: Transcript,
+        expect: Expect,
+        delivery: Delivery,
+        contour: Contour,
+        second: SecondOpinion | None = None,
     ) -> Reading:
         language = self._recognizer.language
         readings = list(dict.fromkeys(written(each, language, expect) for each in (heard.text, *heard.alternatives)))
         text, *others = likeliest_first(readings, expect)
         # The best reading sets the pause: another may be complete only by a digit that is yet to be said.
-        pause = Pause(readings[0], heard.confidence, language, expect, self._recent, self._rate, contour, *clarity)
+        pause = Pause(readings[0], heard.confidence, language, expect, self._recent, self._rate, contour, *delivery)
         confidences = [(word.text, round(word.confidence, 3)) for word in heard.words]
         source = Input("spoken", heard.raw or heard.text, round(heard.confidence, 3), confidences, others)
         reading = replace(self._endpointer.read(pause, source), text=text)
@@ -114,7 +120,7 @@ class Transcriber:
             return replace(reading, endpointing_delay=max(reading.endpointing_delay, MID_NUMBER_S * in_doubt))
         second.prepare()
         opinion = partial(second.review, heard, bytes(self._utterance), self._rate == PHONE_BAND, expect)
-        return replace(reading, review=lambda: self._reading(opinion(), expect, clarity, contour))
+        return replace(reading, review=lambda: self._reading(opinion(), expect, delivery, contour))
 
     def abandon(self) -> Callable[[], None]:
         """Drop the recognition, even while it is in use. Returns what closes it."""

@@ -23,6 +23,7 @@ class Pause:
     contour: Contour  # of `pcm`
     signal_to_noise_db: float
     voice_seconds: float = math.inf  # how much of the utterance the voice model was sure of
+    earlier_pauses: tuple[float, ...] = ()  # in this call, the latest after which the caller went on, in seconds
 
     @property
     def words(self) -> list[str]:
