@@ -11,6 +11,7 @@ from ..common.digits import replace_digits
 class Say:
     text: str
     interruptible: bool = True
+    language: str = ""  # at the time of asking; the server fills it in
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,16 @@ class AddVocabulary:
 
 
 @dataclass(frozen=True)
+class Spell:
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class SetLanguage:
+    language: str
+
+
+@dataclass(frozen=True)
 class EnterPrivately:
     handler: str  # "module:function"
     digits: int | None
@@ -68,4 +79,4 @@ class Withdraw:
 
 
 Effect = HangUp | Transfer | Expect | EnterPrivately  # these wait for their turn to commit
-Action = Say | Withdraw | AddVocabulary | Effect
+Action = Say | Withdraw | AddVocabulary | Spell | SetLanguage | Effect

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .actions import Action, AddVocabulary, EnterPrivately, Expect, HangUp, Say, Transfer, Withdraw
+from .actions import Action, AddVocabulary, EnterPrivately, Expect, HangUp, Say, SetLanguage, Spell, Transfer, Withdraw
+from .language import choose_language
 from .scope import current_scope
-from .vocabulary import MAX_CALL_PHRASES, check_vocabulary
+from .vocabulary import MAX_CALL_PHRASES, MAX_PHRASE_CHARS, check_vocabulary
 
 VOICE = "voice"
 MAX_DIGITS = 64
@@ -43,10 +44,24 @@ class Call:
     state: dict[str, Any]  # JSON values that last as long as the call
     _request: Callable[[Action], None] = field(repr=False)
     input: Input | None = None  # for preprocessors alone, since it is unchecked
+    language: str = "en"
+    _languages: Sequence[str] = field(default=(), repr=False)  # that the agent has declared
 
     def say(self, text: str, *, interruptible: bool = True) -> None:
         """Speak now, or after whatever is being said."""
         self._request(Say(str(text), interruptible))
+
+    def spell(self, text: str) -> str:
+        """Have the voice spell this wherever it occurs, for the rest of the call. Returns it as it is."""
+        if not isinstance(text, str) or len(text) > MAX_PHRASE_CHARS:
+            raise ValueError(f"spell takes a string of at most {MAX_PHRASE_CHARS} characters")
+        self._request(Spell(text))
+        return text
+
+    def set_language(self, language: str) -> None:
+        """Speak this language from now on, and hear it from the next turn."""
+        self.language = choose_language(language, self._languages)
+        self._request(SetLanguage(self.language))
 
     def hang_up(self) -> None:
         """End the call once this turn's reply has been heard."""

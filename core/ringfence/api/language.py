@@ -1,6 +1,9 @@
 """Language tags, such as `es` or `pt-BR`."""
 
 import re
+from collections.abc import Sequence
+
+from .translations import LANGUAGE_NAMES
 
 # ISO 639-1, and the three-letter codes of widely spoken languages that it lacks.
 CODES = frozenset(
@@ -20,6 +23,14 @@ def check_language(option: str, tag: str) -> str:
     if not found or language_of(tag) not in CODES:
         raise ValueError(f"`{option}` takes a language's code, such as 'es' or 'pt-BR', not {tag!r}.")
     return language_of(tag) + (f"-{found[2].upper()}" if found[2] else "")
+
+
+def choose_language(tag: str, declared: Sequence[str]) -> str:
+    """The nearest that the agent has declared, or else one that has built-in phrases."""
+    tag = check_language("set_language", tag)
+    if near := [each for each in (*declared, *LANGUAGE_NAMES) if language_of(each) == language_of(tag)]:
+        return tag if tag in near else near[0]
+    raise ValueError(f"set_language({tag!r}) needs that language in the agent's `other_languages`")
 
 
 def language_of(tag: str) -> str:

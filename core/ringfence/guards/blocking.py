@@ -13,7 +13,7 @@ from ..api.results import Block, Proceed
 from ..api.user import User
 from ..api.vocabulary import MAX_PHRASE_CHARS, MAX_PHRASES
 from ..common.words import plain_words
-from .options import as_list, current_input, with_defaults
+from .options import as_list, current_input, own_or_built_in, with_defaults
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, Japanese and Chinese put no spaces between words; Korean joins particles to them.
 _UNSPACED = re.compile(
@@ -24,7 +24,7 @@ _UNSPACED = re.compile(
 def rate_limit(
     turns: int = 30,
     per_seconds: float = 60,
-    response: str = "That's a lot of requests. Please wait a moment and try again.",
+    response: str | None = None,
     **options: Any,
 ) -> PreProcessor:
     """Block a caller who takes more than `turns` turns in `per_seconds`, over all their calls."""
@@ -35,7 +35,7 @@ def rate_limit(
     def execute(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
         since = time.time() - per_seconds
         over = sum(moment > since for moment in user.recent_turns) > turns
-        return Block(response, {"rateLimited": True}) if over else Proceed()
+        return Block(own_or_built_in(response, "rate_limited"), {"rateLimited": True}) if over else Proceed()
 
     return PreProcessor(**with_defaults(options, "rate-limit", "Limits each caller's turns", 1), execute=execute)
 
@@ -44,7 +44,7 @@ def block_list(
     phrases: Iterable[str] = (),
     *,
     callers: Iterable[str] = (),
-    response: str = "Sorry, I can't help with that.",
+    response: str | None = None,
     **options: Any,
 ) -> PreProcessor:
     """Block turns that may hold one of the phrases as whole words, and every turn from one of the callers."""
@@ -61,7 +61,7 @@ def block_list(
         readings = {text_of(messages), unquote(text_of(map(as_read_by_model, messages))), *current_input().alternatives}
         said = any(map(holds_phrase, readings))
         known = any("".join(plain_words(name)) in blocked_callers for name in (user.id, user.phone) if name)
-        return Block(response) if said or known else Proceed()
+        return Block(own_or_built_in(response, "blocked")) if said or known else Proceed()
 
     defaults = with_defaults(options, "block-list", "Blocks listed phrases and callers", 20)
     defaults.setdefault("listen_for", [each for each in phrases if len(each) <= MAX_PHRASE_CHARS][:MAX_PHRASES])

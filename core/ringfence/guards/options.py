@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..api.call import Call, Input, current_call
+from ..api.phrases import built_in
 from ..common.errors import RingfenceError
 
 
@@ -21,6 +22,12 @@ def call_if_any() -> Call | None:
 def current_input() -> Input:
     call = call_if_any()
     return (call and call.input) or Input()
+
+
+def own_or_built_in(own: str | None, name: str) -> str:
+    """A phrase, in the language of the present turn."""
+    call = call_if_any()
+    return built_in(name, call.language if call else "en") if own is None else own
 
 
 def as_list(name: str, values: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..api.actions import Withdraw
@@ -10,11 +11,12 @@ from ..api.call import MAX_DIGITS, Input
 from ..api.messages import ChatMessage, TextMessage, as_read_by_model
 from ..api.processors import PostProcessor, PreProcessor
 from ..api.results import Proceed, Rewrite
+from ..api.translations import TRANSLATIONS
 from ..api.user import User
 from ..common.digits import replace_spans
 from .cards import Cards, may_end_inside_card
 from .number_context import MAX_TURNS_BETWEEN
-from .options import as_list, call_if_any, current_input, with_defaults
+from .options import as_list, call_if_any, current_input, own_or_built_in, with_defaults
 from .secret_numbers import Secret, SecretKind, find_secrets
 from .social_security import SocialSecurityNumbers
 
@@ -28,8 +30,19 @@ class NumberRedactor:
     """A preprocessor's handler."""
 
     kind: SecretKind
-    replacement: str
+    own_replacement: str | None
+    phrase: str  # the built-in replacement's name
     metadata_key: str
+
+    @property
+    def replacement(self) -> str:
+        return own_or_built_in(self.own_replacement, self.phrase)
+
+    @cached_property
+    def _replaced(self) -> re.Pattern[str]:
+        """A replacement in any language, since a call may change its own in the middle of a number."""
+        known = TRANSLATIONS[self.phrase].values() if self.own_replacement is None else [self.own_replacement]
+        return re.compile(f"(?:{'|'.join(map(re.escape, filter(None, known))) or '(?!)'})({TO_BE_CONTINUED})?")
 
     def __call__(self, user: User, messages: list[ChatMessage], channel: str) -> Proceed:
         parts = list(map(as_read_by_model, messages))
@@ -56,9 +69,8 @@ class NumberRedactor:
     def _left_off(self, texts: list[str], first_new: int) -> tuple[int, int] | None:
         """The place of the latest replacement, if its number was unfinished and is recent."""
         for index in range(len(texts) - 1, max(first_new - MAX_TURNS_BETWEEN - 2, -1), -1):
-            if self.replacement and (found := texts[index].rfind(self.replacement)) >= 0:
-                end = found + len(self.replacement)
-                return (index, end) if texts[index].startswith(TO_BE_CONTINUED, end) else None
+            if found := list(self._replaced.finditer(texts[index])):
+                return (index, found[-1].start(1)) if found[-1][1] else None
         return None
 
     def _hide(self, text: str, index: int, secrets: list[Secret]) -> str:
@@ -66,9 +78,8 @@ class NumberRedactor:
         if not here:
             return text
         spans = sorted((each.group.start, each.group.end) for each, _ in here)
-        if self.replacement:  # so that the two parts of a joined turn get one replacement
-            unfinished = re.finditer(re.escape(self.replacement + TO_BE_CONTINUED), text)
-            spans = sorted([*spans, *(found.span() for found in unfinished)])
+        # So that the two parts of a joined turn get one replacement.
+        spans = sorted([*spans, *(found.span() for found in self._replaced.finditer(text) if found[1])])
         rest = text[spans[-1][1] :]
         goes_on = self.replacement and any(secret.is_unfinished for _, secret in here)
         return (
@@ -80,20 +91,20 @@ class NumberRedactor:
         return Withdraw(digits, self.replacement, max(first_new - secret.groups[0].text, 0))
 
 
-def redact_card_numbers(replacement: str = "[card number]", **options: Any) -> PreProcessor:
+def redact_card_numbers(replacement: str | None = None, **options: Any) -> PreProcessor:
     """Replace payment card numbers before the model sees them."""
-    execute = NumberRedactor(Cards(may_go_on=True), replacement, "cardRedacted")
+    execute = NumberRedactor(Cards(may_go_on=True), replacement, "card_number", "cardRedacted")
     return PreProcessor(**with_defaults(options, "redact-card-numbers", "Hides card numbers", 10), execute=execute)
 
 
-def redact_ssn(replacement: str = "[social security number]", **options: Any) -> PreProcessor:
+def redact_ssn(replacement: str | None = None, **options: Any) -> PreProcessor:
     """Replace US Social Security numbers before the model sees them."""
-    execute = NumberRedactor(SocialSecurityNumbers(), replacement, "ssnRedacted")
+    execute = NumberRedactor(SocialSecurityNumbers(), replacement, "social_security_number", "ssnRedacted")
     return PreProcessor(**with_defaults(options, "redact-ssn", "Hides Social Security numbers", 11), execute=execute)
 
 
 def redact_reply(
-    secrets: Iterable[str] = (), *, patterns: Iterable[str] = (), replacement: str = "redacted", **options: Any
+    secrets: Iterable[str] = (), *, patterns: Iterable[str] = (), replacement: str | None = None, **options: Any
 ) -> PostProcessor:
     """Take card numbers, the secrets and matches of the regular expressions out of the reply."""
     import regex  # for its partial matches. Slow to import, and only this needs it
@@ -109,13 +120,13 @@ def redact_reply(
         return (match := start.search(response, partial=True)) is not None and match.start() < len(response)
 
     def execute(user: User, message: object, response: str, channel: str) -> Rewrite:
-        wait = may_end_inside_card(response)
+        wait, instead = may_end_inside_card(response), own_or_built_in(replacement, "redacted")
         cards = find_secrets(Cards(may_go_on=False), [response], Input())
         spans = sorted((each.group.start, each.group.end) for card in cards for each in card.groups)
-        response = replace_spans(response, spans, replacement)
+        response = replace_spans(response, spans, instead)
         for finder, start in zip(finders, starts, strict=True):
             wait = wait or may_go_on(start, response)
-            response = finder.sub(lambda _: replacement, response)
+            response = finder.sub(lambda _: instead, response)
         return Rewrite(response or " ", wait)  # an empty reply would mean "no change"
 
     looks_around = any(re.search(r"\(\?(?:<?[=!])", each.pattern) for each in finders)  # which a cut would hide from it

@@ -16,6 +16,7 @@ from ..loading.importing import load_agent
 from ..models.openai import OpenAIModel
 from ..store import Store
 from ..turns.jobs import JobRunner
+from ..turns.languages import Languages
 from ..turns.report import TurnReport
 from ..turns.session import Session
 from ..turns.tool_runs import ToolRuns
@@ -102,7 +103,8 @@ class Runtime:
     def session(self, channel: str, party: Party | None = None) -> Session:
         """Begin a conversation. Whoever does must close it."""
         party = party or Party()
-        jobs = JobRunner(self.new_pool(party), self.store, channel, party, self._turn_times.of(party.identity))
+        turn_times = self._turn_times.of(party.identity)
+        jobs = JobRunner(self.new_pool(party), self.store, channel, party, turn_times, Languages(self.agent))
         # On text, each turn has a session of its own, and trying again after an apology is the next one.
         goes_on = party.user_id and channel != VOICE
         runs = self._tool_runs.of((party.user_id, channel, party.thread)) if goes_on else ToolRuns()

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..api.actions import Action, AddVocabulary, Effect, EnterPrivately, Say, Transfer, Withdraw
-from ..api.agent import AgentConfig
+from ..api.actions import Action, AddVocabulary, Effect, EnterPrivately, Say, SetLanguage, Spell, Transfer, Withdraw
 from ..api.call import VOICE
 from ..common.tasks import Tasks
 from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .control import CallControl
 from .history import History
 from .jobs import Job
+from .languages import Languages
 from .processing import Processing, Withheld
 from .tool_runs import ToolRuns
 
@@ -19,7 +19,7 @@ from .tool_runs import ToolRuns
 class Actions:
     def __init__(
         self,
-        agent: AgentConfig,
+        languages: Languages,
         channel: str,
         history: History,
         processing: Processing,
@@ -28,21 +28,26 @@ class Actions:
         chain: Callable[[], ProcessorChain],
     ) -> None:
         self.control = CallControl()
-        self._agent, self._is_call, self._history, self._processing = agent, channel == VOICE, history, processing
+        self._languages, self._is_call = languages, channel == VOICE
+        self._history, self._processing = history, processing
         self._runs, self._work, self._chain = runs, work, chain
         self._in_order = asyncio.Lock()
         self._saying: asyncio.Task[None] | None = None
 
     def take(self, job: Job, action: Action) -> None:
-        if job.turn:
+        if job.turn and not isinstance(action, Spell | SetLanguage):  # which are no answer
             job.turn.actions_asked += 1
         match action:
             case Withdraw():
                 self._withdraw(job, action)
             case AddVocabulary(phrases):
                 self.control.add_vocabulary(phrases)
+            case Spell(text):
+                self.control.spell(text)
+            case SetLanguage(language):
+                (job.turn.set_language if job.turn else self._languages.switch_to)(language)
             case Say():
-                self._say(job, action)
+                self._say(job, replace(action, language=job.turn.language if job.turn else self._languages.current))
             case EnterPrivately():
                 if job.kind == "tool":
                     self._runs.note_private_entry()
@@ -82,7 +87,7 @@ class Actions:
             self._speak(job, speech)
 
     async def _say_checked(self, job: Job, speech: Say, redactors: list[ProcessorInfo]) -> None:
-        turn, apology = job.turn, self._agent.phrases.apology
+        turn, apology = job.turn, self._languages.phrases(speech.language).apology
         try:
             async with self._in_order:
                 self._speak(job, replace(speech, text=await self._processing.postprocess(redactors, turn, speech.text)))
@@ -90,7 +95,7 @@ class Actions:
             if turn and not turn.delivered:
                 turn.fail(apology, failedPostprocessor=withheld.name)
             else:
-                self.control.say(Say(apology), None)
+                self.control.say(Say(apology, language=speech.language), None)
         finally:
             if turn:
                 turn.release()

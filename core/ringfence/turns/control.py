@@ -24,5 +24,8 @@ class CallControl:
     def add_vocabulary(self, phrases: Sequence[str]) -> None:
         pass
 
+    def spell(self, text: str) -> None:
+        pass
+
     def withdraw(self, withdrawal: Withdraw) -> None:
         pass

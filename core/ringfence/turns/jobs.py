@@ -20,6 +20,7 @@ from ..common.failure import Failure
 from ..store import TURN_PATIENCE_S, Store
 from ..store.attempt import Attempt
 from ..workers.pool import WorkerPool
+from .languages import Languages
 from .turn import State, Turn
 
 log = logging.getLogger("ringfence")
@@ -37,9 +38,12 @@ class Job:
 
 
 class JobRunner:
-    def __init__(self, pool: WorkerPool, store: Store, channel: str, party: Party, turn_times: deque[float]) -> None:
+    def __init__(
+        self, pool: WorkerPool, store: Store, channel: str, party: Party, turn_times: deque[float], languages: Languages
+    ) -> None:
         self.pool, self.store, self.channel, self.party, self.turn_times = pool, store, channel, party, turn_times
         self.state: State = {}
+        self.languages = languages
         self.on_action: Callable[[Job, Action], None] = lambda job, action: None
 
     async def run(self, job: Job, seconds: float, **arguments: Any) -> Any:
@@ -51,7 +55,7 @@ class JobRunner:
             "snapshot": job.snapshot,
             "channel": self.channel,
             "user": {"id": party.identity, "phone": party.phone, "recent_turns": list(self.turn_times)},
-            "call": {"id": party.call_id, "caller": party.caller, "called": party.called, "state": state},
+            "call": self._call_for(job) | {"state": state},
         }
         with self._actions_of(job) as request:
             answer = await self.pool.run(message, seconds, request)
@@ -84,7 +88,7 @@ class JobRunner:
 
         party, state, failed = self.party, dict(self._state_of(job)), False
         attempts = deque[Attempt](maxlen=MAX_WAITING_WRITES)
-        call = Call(party.call_id, party.caller, party.called, copy.deepcopy(state), request)
+        call = Call(**self._call_for(job), state=copy.deepcopy(state), _request=request)
         try:
             with self._actions_of(job) as act:
                 yield Scope(ask, self.channel, User(party.identity, party.phone, list(self.turn_times)), call)
@@ -113,6 +117,11 @@ class JobRunner:
             yield request
         finally:
             running = False
+
+    def _call_for(self, job: Job) -> dict[str, Any]:
+        who = {"id": self.party.call_id, "caller": self.party.caller, "called": self.party.called}
+        language = job.turn.language if job.turn else self.languages.current
+        return who | {"language": language, "_languages": self.languages.declared}
 
     def _state_of(self, job: Job) -> State:
         return job.turn.state if job.turn else self.state

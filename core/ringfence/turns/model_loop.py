@@ -57,6 +57,7 @@ class ModelLoop:
         agent, began, text, calls = self._agent, time.perf_counter(), "", []
         schemas = [tool.schema for tool in agent.tools_by_name.values()]
         name = str(getattr(agent.model, "model", None) or getattr(agent.model, "__name__", "model"))[:80]
+        conversation = self._jobs.languages.instructed(conversation, turn.language)
         total = max(agent.model_timeout, 60 if self._jobs.channel == VOICE else TEXT_TIMEOUT_S)
         try:
             with self._jobs.in_process(Job("model", name, turn)) as scope:

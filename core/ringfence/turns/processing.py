@@ -37,7 +37,7 @@ class Processing:
             if isinstance(result, Failure):
                 _note(turn, guard, "failed", began, result)
                 if guard.required or self._jobs.channel == VOICE:
-                    return turn.fail(self._agent.phrases.apology, failedPreprocessor=guard.name)
+                    return turn.fail(turn.phrases.apology, failedPreprocessor=guard.name)
                 continue
             verdict = parse_verdict(result)
             turn.add_metadata(verdict.metadata)

@@ -44,14 +44,14 @@ class Session:
     ) -> None:
         self.jobs, self.party, self.channel, self.state = jobs, jobs.party, jobs.channel, jobs.state
         self._agent, self._runs, self._live_chain, self._on_turn = agent, runs, live_chain, on_turn
-        self._work = Tasks()
+        self.languages, self._work = jobs.languages, Tasks()
         self._turn: Turn | None = None
         self._chain = self._take_chain()
         self.history = History(agent.persona, agent.max_history_chars)
         self.processing = Processing(agent, jobs, self.history)
         self.model_loop = ModelLoop(agent, self.history, jobs, runs, self._work)
         self.actions = Actions(
-            agent, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
+            self.languages, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
         )
         jobs.on_action = self.actions.take
 
@@ -142,7 +142,7 @@ class Session:
     async def _guard(
         self, turn: Turn, chain: ProcessorChain, previous: Turn | None, lost: Failure | None, reader: AnswerReader
     ) -> None:
-        apology = self._agent.phrases.apology
+        apology = turn.phrases.apology
         if lost:
             turn.add_step("recognizer", "recognizer", "failed", turn.began, failure=lost)
         if previous and previous.owes_apology:
@@ -162,7 +162,7 @@ class Session:
         reply, name = await self.jobs.run(job, self._agent.deadline(VOICE), digits=digits), job.name.partition(":")[2]
         if isinstance(reply, Failure):
             turn.add_step(job.kind, name, "failed", began, failure=reply)
-            turn.fail(self._agent.phrases.apology, failedPrivateEntry=name)
+            turn.fail(turn.phrases.apology, failedPrivateEntry=name)
         else:
             turn.add_step(job.kind, name, "passed", began)
             turn.answer(reply)
@@ -189,7 +189,7 @@ class Session:
             return turn.report()
 
     async def _ask_model(self, turn: Turn, on_text: OnText | None) -> None:
-        apology, rewriters = self._agent.phrases.apology, self._chain.of_kind(POST)
+        rewriters = self._chain.of_kind(POST)
         self.history.add(turn.exchange)
         try:
             if on_text and works_piecewise(rewriters):
@@ -199,9 +199,9 @@ class Session:
                 reply = await self._reply_at_once(turn, rewriters, on_text)
         except Failure as failure:
             log.error("call %s: the model failed: %s", self.party.call_id, failure.describe())
-            turn.fail(apology, failedModel=True)
+            turn.fail(turn.phrases.apology, failedModel=True)
         except Withheld as withheld:
-            turn.fail(apology, failedPostprocessor=withheld.name)
+            turn.fail(turn.phrases.apology, failedPostprocessor=withheld.name)
         else:
             turn.answer(reply)
 
@@ -233,7 +233,7 @@ class Session:
             yield
         except Exception as error:
             log.error("call %s: a turn broke down: %s", self.party.call_id, Failure.of(error).describe())
-            turn.fail(self._agent.phrases.apology)
+            turn.fail(turn.phrases.apology)
 
     # What a turn tells its owner
 

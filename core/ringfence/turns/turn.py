@@ -19,9 +19,11 @@ from ..api.actions import Effect
 from ..api.call import Input
 from ..api.messages import ChatMessage, text_of
 from ..api.party import Party
+from ..api.phrases import Phrases
 from ..api.results import Metadata
 from ..common.failure import Failure
 from .history import Exchange
+from .languages import Languages
 from .report import FAILURE_KEYS, Outcome, Step, TurnReport
 
 State = dict[str, Any]
@@ -32,6 +34,7 @@ class TurnOwner(Protocol):
     party: Party
     channel: str
     state: State
+    languages: Languages
 
     def turn_committed(self, turn: "Turn", effects: Sequence[Effect]) -> None: ...
 
@@ -57,6 +60,7 @@ class Turn:
         self.heard_out = False
         self._owner = owner
         self._draft: State | None = None
+        self._language: str | None = None  # if it has set one while open
         self._pending: list[Effect] = []
         self._holds = 0
         self._ended = False
@@ -72,6 +76,21 @@ class Turn:
             self._draft = dict(self._owner.state)
         return self._draft
 
+    @property
+    def language(self) -> str:
+        return self._language or self._owner.languages.current
+
+    @property
+    def phrases(self) -> Phrases:
+        return self._owner.languages.phrases(self.language)
+
+    def set_language(self, language: str) -> None:
+        """For its own reply at once, and for the call when it commits."""
+        if self.phase == "committed":
+            self._owner.languages.switch_to(language)
+        else:
+            self._language = language
+
     def defer(self, effect: Effect) -> None:
         self._pending.append(effect)
 
@@ -81,6 +100,8 @@ class Turn:
             if self._draft is not None:
                 self._owner.state.clear()
                 self._owner.state.update(self._draft)
+            self._owner.languages.switch_to(self.language)
+            self._language = None
             self._owner.turn_committed(self, self._pending)
             self._end_if_due()
 
