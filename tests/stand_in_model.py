@@ -1,8 +1,16 @@
-"""A Chat Completions server on loopback that streams what a test scripts, and keeps what it was sent."""
+"""A Chat Completions server on loopback that streams what a test scripts, and keeps what it was sent.
+
+It is as strict about a history as the strictest real ones.
+"""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from pydantic import TypeAdapter
+
+from ringfence.models.running import TRIAL_WORDS
 
 STALL = object()  # in a script: send nothing more, and keep the connection open
 
@@ -20,12 +28,32 @@ def tool_call(name, **arguments):
     return [chunk(tool_calls=[call]), chunk("tool_calls")]
 
 
+def refusal_of(messages):
+    """The rules of Gemma's and Mistral's templates, and of the servers that parse a history's arguments."""
+    roles = "".join("c" if each.get("tool_calls") else each["role"][0] for each in messages)
+    if not re.fullmatch("s?(u(ct+)*a)*u(ct+)*", roles):
+        return f"roles must alternate: {roles}"
+    if not all(each["content"] or each.get("tool_calls") or each["role"] == "tool" for each in messages):
+        return "a message is empty"
+    calls = [call for each in messages for call in each.get("tool_calls", ())]
+    if [call["id"] for call in calls] != [each["tool_call_id"] for each in messages if each["role"] == "tool"]:
+        return "each call needs its result"
+    try:
+        for call in calls:
+            assert call["function"]["name"]
+            TypeAdapter(dict).validate_json(call["function"]["arguments"])
+    except (AssertionError, ValueError):
+        return "a call needs a name, and a JSON object as its arguments"
+    return None
+
+
 class StandInModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.connections = [], set()
-        self.script = []  # for each request: a list of chunks, or an HTTP status
+        self.script = []  # for each request: a list of chunks and of events to wait for, or an HTTP status
+        self.trials, self.trial_script = [], []  # the same, for the requests that load and check a model
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
@@ -38,10 +66,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.connections.add(self.client_address)
-        self.server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        reply = self.server.script.pop(0) if self.server.script else words("Fine.")
+        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_trial = request["messages"][-1]["content"] == TRIAL_WORDS
+        kept, script = (server.trials, server.trial_script) if is_trial else (server.requests, server.script)
+        server.latest = self
+        kept.append(request)
+        reply = script.pop(0) if script else words("Fine.")
+        if problem := refusal_of(request["messages"]):
+            return self.send_error(400, explain=problem)
         if isinstance(reply, int):
-            return self.send_error(reply)
+            return self.send_error(reply, explain="the server's own words")
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
@@ -49,7 +83,10 @@ class _Handler(BaseHTTPRequestHandler):
         for each in reply:
             if each is STALL:
                 return self.rfile.read()
-            self._send_chunk(f"data: {json.dumps(each)}\n\n".encode())
+            if isinstance(each, threading.Event):
+                each.wait(60)
+            else:
+                self._send_chunk(f"data: {json.dumps(each)}\n\n".encode())
         return self._send_chunk(b"")
 
     def _send_chunk(self, data):

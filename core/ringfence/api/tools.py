@@ -1,7 +1,7 @@
 """Typed Python functions that the model may call."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 from uuid import uuid4
@@ -15,7 +15,11 @@ class ToolCall:
 
     name: str
     arguments: str = "{}"
-    id: str = field(default_factory=lambda: f"call_{uuid4().hex[:24]}")
+    id: str = field(default_factory=lambda: uuid4().hex[:9])  # the only length that Mistral takes
+    _: KW_ONLY
+    # Such as a thought signature. The model that made the call gets them back, in the call and in its message.
+    call_fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    message_fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """Turns any kind of model into one stream of pieces, under deadlines kept from outside it."""
 
 import asyncio
+import codecs
 import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,53 +15,94 @@ from ..api.model import Conversation, Model, Piece
 from ..api.scope import Scope, inside
 from ..api.tools import ToolCall
 from ..common.failure import Failure
+from .signals import CUT_SHORT, WAS_THOUGHT, Signal
+from .thoughts import ThoughtFilter
 
 MAX_REPLY_CHARS = 20_000
+MAX_THOUGHT_CHARS = 200_000
 MAX_PIECES = 50_000
+TOO_LONG = f"its reply ran past {MAX_REPLY_CHARS} characters, or its thoughts past {MAX_THOUGHT_CHARS}"
 _END = object()
 _abandoned: set[asyncio.Task[None]] = set()
 
 
-async def stream_reply(
-    model: Model, conversation: Conversation, tools: list[dict[str, Any]], scope: Scope, patience: float, total: float
+@dataclass(frozen=True)
+class Deadlines:
+    silence: float  # with nothing at all from the model
+    thinking: float  # from the request to its first words
+    total: float
+
+
+async def read_reply(
+    request: "ModelRequest", thoughts: ThoughtFilter, deadlines: Deadlines
 ) -> AsyncGenerator[Piece, None]:
-    """Raises Failure if the model fails, is silent for `patience` seconds, or is not done in `total`."""
-    ask = partial(model, conversation, tools=tools) if tools and takes_tools(model) else partial(model, conversation)
-    with inside(scope):
-        producer = _Producer(ask, _is_async(model))
-    loop = asyncio.get_running_loop()
-    ends_at, chars = loop.time() + total, 0
-    try:
-        for _ in range(MAX_PIECES):
-            try:
-                async with asyncio.timeout_at(min(loop.time() + patience, ends_at)):
-                    piece = await producer.pieces.get()
-            except TimeoutError:
-                late = loop.time() >= ends_at
-                raise Failure(f"it took over {total:g} s" if late else f"it was silent for {patience:g} s") from None
-            if piece is _END:
-                return
-            if isinstance(piece, BaseException):
-                raise Failure.of(piece)
-            if not isinstance(piece, Piece):
-                raise Failure(f"it must give text, not a value of type {type(piece).__name__}")
-            chars += len(piece if isinstance(piece, str) else piece.arguments)
-            if chars > MAX_REPLY_CHARS:
-                break
-            yield piece
-        raise Failure(f"its reply ran past {MAX_REPLY_CHARS} characters")
-    finally:
-        producer.abandon()
+    """The reply without its thoughts. Raises Failure if the model fails, or passes a deadline or a limit."""
+    loop, characters = asyncio.get_running_loop(), _WholeCharacters()
+    began, received, said, cut_short = loop.time(), 0, 0, False
+    for _ in range(MAX_PIECES):
+        limits = [(began + deadlines.total, f"it took over {deadlines.total:g} s")]
+        if request.has_answered and not said:
+            limits.append((began + deadlines.thinking, f"it was still thinking after {deadlines.thinking:g} s"))
+        due, reason = min(*limits, (loop.time() + deadlines.silence, f"it was silent for {deadlines.silence:g} s"))
+        try:
+            async with asyncio.timeout_at(due):
+                piece = await request.next_piece()
+        except TimeoutError:
+            raise Failure(reason) from None
+        cut_short |= piece is CUT_SHORT
+        if (received := received + _size(piece)) > MAX_REPLY_CHARS + MAX_THOUGHT_CHARS:
+            break
+        passed: Sequence[Piece]
+        if piece is None:
+            passed = thoughts.finish(cut_short) + [CUT_SHORT] * cut_short
+        else:
+            passed = thoughts.add(characters.add(piece)) if isinstance(piece, str) else [piece]
+        for each in passed:
+            if (said := 0 if each is WAS_THOUGHT else said + _size(each)) > MAX_REPLY_CHARS:
+                raise Failure(TOO_LONG)
+            yield each
+        if piece is None:
+            return
+    raise Failure(TOO_LONG)
 
 
-class _Producer:
+def _size(piece: Piece | None) -> int:
+    return len(piece.arguments if isinstance(piece, ToolCall) else piece or "")
+
+
+class _WholeCharacters:
+    """JSON may carry half of a surrogate pair, which could never be sent or stored again."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-16-le")("ignore")
+
+    def add(self, text: str) -> str:
+        return self._decoder.decode(text.encode("utf-16-le", "surrogatepass"))
+
+
+class ModelRequest:
     """Runs the model in a task of its own, and its blocking parts in a thread of their own."""
 
-    def __init__(self, ask: Callable[[], Any], is_async: bool) -> None:
-        self.pieces: asyncio.Queue[object] = asyncio.Queue()
+    def __init__(self, model: Model, conversation: Conversation, tools: list[dict[str, Any]], scope: Scope) -> None:
+        self.has_answered = False  # with anything, even an error
+        self._pieces: asyncio.Queue[object] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
         self._wanted = MAX_PIECES
-        self._task = asyncio.create_task(self._produce(ask, is_async))
+        ask = partial(model, conversation, **{"tools": tools} if tools and takes_tools(model) else {})
+        with inside(scope):
+            self._task = asyncio.create_task(self._produce(ask, _is_async(model)))
+
+    async def next_piece(self) -> Piece | None:
+        """None at the end. Raises Failure, whose cause is the model's own error."""
+        piece = await self._pieces.get()
+        self.has_answered = True
+        if isinstance(piece, BaseException):
+            raise Failure.of(piece) from piece
+        if piece is _END:
+            return None
+        if not isinstance(piece, Piece):
+            raise Failure(f"it must give text, not a value of type {type(piece).__name__}")
+        return piece
 
     def abandon(self) -> None:
         self._wanted = 0
@@ -86,13 +129,13 @@ class _Producer:
 
     def _offer(self, piece: object) -> bool:
         self._wanted -= 1
-        if piece is not None and piece != "":
+        if isinstance(piece, Signal) or piece not in (None, ""):
             self._put(piece)
         return self._wanted > 0
 
     def _put(self, item: object) -> None:
         with contextlib.suppress(RuntimeError):  # the loop closed while a thread was stuck
-            self._loop.call_soon_threadsafe(self.pieces.put_nowait, item)
+            self._loop.call_soon_threadsafe(self._pieces.put_nowait, item)
 
     async def _in_thread(self, work: Callable[[], Any]) -> Any:
         # Not a pool's thread: a model that never returns would hold it against other calls, and block exit.

@@ -1,5 +1,6 @@
 """Using an agent, or its store, from a program of your own."""
 
+import asyncio
 import atexit
 import logging
 import threading
@@ -36,7 +37,13 @@ class _Embedded:
         self.busy = 0
         self._refreshed_at = self._expired_at = 0.0
 
+    async def close(self) -> None:
+        self.runtime.close()
+        await self.runtime.close_models()
+
     async def catch_up(self) -> None:
+        for model in self.runtime.models:
+            await model.start()
         if time.time() - self._refreshed_at > POLL_S:
             try:
                 await self.runtime.rollout.refresh()
@@ -62,10 +69,10 @@ async def invoke(
     messages, party = text_messages(message), text_party(user_id, channel, thread)
     key = (agent, threading.get_ident())
     _embedded[key] = embedded = _embedded.pop(key, None) or _Embedded(agent)
-    for old in [each for each in list(_embedded) if each[1] == key[1]][:-KEPT_AGENTS]:
-        if not _embedded[old].busy:
-            _embedded.pop(old).runtime.close()
     embedded.busy += 1
+    for old in [each for each in list(_embedded) if each[1] == key[1]][:-KEPT_AGENTS]:
+        if old in _embedded and not _embedded[old].busy:
+            await _embedded.pop(old).close()
     try:
         await embedded.catch_up()
         async with conversation(embedded.runtime, party, channel) as session:
@@ -79,7 +86,7 @@ async def invoke(
 @atexit.register
 def _close_all() -> None:
     while _embedded:
-        _embedded.popitem()[1].runtime.close()
+        asyncio.run(_embedded.popitem()[1].close())
 
 
 def _store_of(agent: AgentConfig) -> str:

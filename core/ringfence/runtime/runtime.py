@@ -13,7 +13,7 @@ from ..api.party import Party
 from ..common.errors import StoreError
 from ..common.tasks import Tasks
 from ..loading.importing import load_agent
-from ..models.openai import OpenAIModel
+from ..models.running import running_models
 from ..store import Store
 from ..turns.jobs import JobRunner
 from ..turns.languages import Languages
@@ -38,6 +38,7 @@ class Runtime:
     ) -> None:
         """With no URL the store is a throwaway. A `sandbox` takes only deployed versions from the one at the URL."""
         self.agent, self.fork_server = agent, fork_server
+        self.models = running_models(agent)
         self._live = Store(store_url, agent.name)
         self.store = Store(None, agent.name) if sandbox else self._live
         overrides = overrides_for(agent, uuid4().hex) if sandbox else []
@@ -62,9 +63,10 @@ class Runtime:
             raise
 
     async def start(self) -> None:
-        """Wait until every processor can run, and from then on follow deploys."""
-        if isinstance(self.agent.model, OpenAIModel):
-            self.agent.model.connect()
+        """Wait until the models and every processor can run, and from then on follow deploys."""
+        for model in self.models:
+            await model.start()
+        await asyncio.gather(*(model.load() for model in self.models))
         await self.fork_server.ready()
         await self.rollout.refresh()
         if self.store.url and not self._upkeep:
@@ -87,9 +89,12 @@ class Runtime:
         await self._upkeep.cancel()
         await self.rollout.aclose()
         await self.closing.cancel()
-        if isinstance(self.agent.model, OpenAIModel):
-            await self.agent.model.close()
+        await self.close_models()
         self.close()
+
+    async def close_models(self) -> None:
+        for model in self.models:
+            await model.close()
 
     def close(self) -> None:
         self.rollout.close()
@@ -108,7 +113,7 @@ class Runtime:
         # On text, each turn has a session of its own, and trying again after an apology is the next one.
         goes_on = party.user_id and channel != VOICE
         runs = self._tool_runs.of((party.user_id, channel, party.thread)) if goes_on else ToolRuns()
-        return Session(self.agent, jobs, runs, lambda: self.rollout.chain, self._ended)
+        return Session(self.agent, self.models, jobs, runs, lambda: self.rollout.chain, self._ended)
 
     def new_pool(self, party: Party) -> WorkerPool:
         return WorkerPool(self.rollout.fork_server_for, party.call_id, self.store.serve)

@@ -11,6 +11,7 @@ from ..api.messages import ChatMessage, TextMessage, dump_message, parse_message
 from ..api.party import Party, check_name
 from ..common.errors import StoreError
 from ..store import HISTORY_PATIENCE_S, TURN_PATIENCE_S
+from ..turns.reply_stream import ReplyStream
 from ..turns.report import Words
 from ..turns.session import Session
 from ..turns.views import for_text_client
@@ -84,14 +85,26 @@ async def conversation(runtime: Runtime, party: Party, channel: str) -> AsyncIte
 
 async def stream(session: Session, messages: Sequence[ChatMessage]) -> AsyncGenerator[Event, None]:
     """`text` adds to what is shown, `replace` takes its place, and `done` comes last."""
-    pieces: asyncio.Queue[str | None] = asyncio.Queue()
-    running = asyncio.create_task(session.take(messages, pieces.put_nowait))
-    running.add_done_callback(lambda _: pieces.put_nowait(None))
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
     shown = ""
+
+    def add(text: str) -> None:
+        nonlocal shown
+        shown += text
+        events.put_nowait(("text", {"text": text}))
+
+    def take_back(text: str) -> bool:
+        nonlocal shown
+        if text and shown.endswith(text):
+            shown = shown.removesuffix(text)
+            events.put_nowait(("replace", {"text": shown}))
+        return True
+
+    running = asyncio.create_task(session.take(messages, ReplyStream(add, take_back)))
+    running.add_done_callback(lambda _: events.put_nowait(None))
     try:
-        while (piece := await pieces.get()) is not None:
-            shown += piece
-            yield "text", {"text": piece}
+        while event := await events.get():
+            yield event
         reply = for_text_client(running.result())
     finally:
         running.cancel()

@@ -1,7 +1,6 @@
 """What the model is told of the conversation so far: only checked input, and only what the caller heard."""
 
 import copy
-import json
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,8 +9,8 @@ from typing import Any
 from ..api.call import EARLIER_TURNS
 from ..api.messages import ChatMessage, TextMessage, as_read_by_model, text_of, url_of
 from ..api.model import Conversation
-from ..api.tools import ToolCall
 from .report import Words
+from .tool_messages import SIGNATURE, as_object
 
 ATTACHMENT_CHARS = 2000  # what an image or a file counts as, against the limit
 TRIM_SHARE = 0.25  # more than is needed, so that the prompt starts alike for many turns and a server's cache holds
@@ -56,8 +55,9 @@ class Exchange:
                 left -= len(part.text)
         for entry in self.answer:
             entry["content"] = entry["content"] and change(entry["content"])
+            entry.pop(SIGNATURE, None)  # it holds the model's thoughts about the words as they were
             for call in entry.get("tool_calls", ()):
-                call["function"]["arguments"] = _rewrite_json(call["function"]["arguments"], change)
+                call["function"]["arguments"] = as_object(change(call["function"]["arguments"]))
 
 
 class History:
@@ -109,30 +109,11 @@ class History:
             self.recent.append(exchange)
 
 
-def tool_use(call: ToolCall, result: object) -> Conversation:
-    request = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments or "{}"}}
-    content = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-    return [
-        {"role": "assistant", "content": None, "tool_calls": [request]},
-        {"role": "tool", "tool_call_id": call.id, "content": content},
-    ]
-
-
 def _append(entries: Conversation, entry: dict[str, Any]) -> None:
     """What the agent says with nothing between is one message."""
     if entries and entries[-1]["role"] == entry["role"] == "assistant" and entry["content"]:
         entry = entry | {"content": f"{entries.pop()['content']} {entry['content']}"[-MAX_HEARD_CHARS:]}
     entries.append(entry)
-
-
-def _rewrite_json(arguments: str, change: Callable[[str], str]) -> str:
-    """Model servers refuse a history whose arguments are not JSON, as they would not be with a number replaced."""
-    changed = change(arguments)
-    try:
-        json.loads(changed)
-    except (ValueError, RecursionError):
-        return "{}"
-    return changed
 
 
 def _size(exchange: Exchange) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from ..versions.processor_chain import ProcessorInfo
 from .processing import Processing
+from .reply_stream import ReplyStream
 from .turn import Turn
 
 _CUT = re.compile(r"""[.!?…,;:]["'”’)*_]*\s+|[\u3002\uff01\uff1f\n]\s*""")
@@ -25,19 +26,31 @@ class PiecewiseRewriter:
         processing: Processing,
         rewriters: Sequence[ProcessorInfo],
         turn: Turn,
-        on_text: Callable[[str], None],
+        stream: ReplyStream,
         all_said: Callable[[], Awaitable[None]],
     ) -> None:
-        self._processing, self._rewriters, self._turn, self._on_text = processing, list(rewriters), turn, on_text
+        self._processing, self._rewriters, self._turn, self._stream = processing, list(rewriters), turn, stream
         self._all_said = all_said
         self._look_ahead = sum(each.look_ahead or 0 for each in rewriters)
         self._held = self._sent = ""
         self._tried = 0  # the last cut in the held text that did not stand
         self._is_whole, self._changed = False, asyncio.Event()
+        self._takings_back = 0
 
     def add(self, text: str) -> None:
         self._held += text
         self._changed.set()
+
+    def take_back(self, text: str) -> bool:
+        was_held = self._held.endswith(text)
+        self._held = self._held.removesuffix(text) if was_held else ""
+        self._tried, self._takings_back = 0, self._takings_back + 1
+        return was_held
+
+    def silence(self) -> None:
+        self._stream.take_back(self._sent)
+        self._stream.silence()
+        self._sent = ""
 
     def finish(self) -> None:
         self._is_whole = True
@@ -59,14 +72,15 @@ class PiecewiseRewriter:
             self._turn.merge_steps("postprocessor")
 
     async def _try_latest_cut(self) -> None:
-        held = self._held
+        held, takings_back = self._held, self._takings_back
         cut = max((each.end() for each in _CUT.finditer(held, self._tried, len(held) - self._look_ahead)), default=0)
         if not held[:cut].strip():
             return
         self._tried = cut
         if (piece := await self._rewrite(held[:cut], may_wait=True)) is None:
             return
-        if not self._look_ahead or (await self._rewrite(held, may_wait=False) or "").startswith(piece.rstrip()):
+        stands = not self._look_ahead or (await self._rewrite(held, may_wait=False) or "").startswith(piece.rstrip())
+        if stands and takings_back == self._takings_back:
             self._send(cut, piece.rstrip() + held[len(held[:cut].rstrip()) : cut])
 
     async def _rewrite(self, text: str, may_wait: bool) -> str | None:
@@ -81,4 +95,4 @@ class PiecewiseRewriter:
     def _send(self, cut: int, text: str) -> None:
         self._held, self._tried, self._sent = self._held[cut:], 0, self._sent + text
         if not self._turn.failed:
-            self._on_text(text)
+            self._stream.add(text)

@@ -15,14 +15,16 @@ from ..api.messages import ChatMessage, TextMessage, text_of
 from ..api.normal_form import AnswerReader
 from ..common.failure import Failure
 from ..common.tasks import Tasks
+from ..models.running import RunningModel
 from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .actions import Actions
 from .history import History
 from .jobs import Job, JobRunner
 from .joining import can_be_continued, join_messages, join_words
-from .model_loop import ModelLoop, OnText
+from .model_loop import ModelLoop
 from .piecewise import PiecewiseRewriter, works_piecewise
 from .processing import Processing, Withheld
+from .reply_stream import HELD, OnText, ReplyStream
 from .report import CAUSES, TurnReport, turn_being_run
 from .tool_runs import ToolRuns
 from .turn import Turn
@@ -37,6 +39,7 @@ class Session:
     def __init__(
         self,
         agent: AgentConfig,
+        models: Sequence[RunningModel],
         jobs: JobRunner,
         runs: ToolRuns,
         live_chain: Callable[[], ProcessorChain],
@@ -49,7 +52,7 @@ class Session:
         self._chain = self._take_chain()
         self.history = History(agent.persona, agent.max_history_chars)
         self.processing = Processing(agent, jobs, self.history)
-        self.model_loop = ModelLoop(agent, self.history, jobs, runs, self._work)
+        self.model_loop = ModelLoop(agent, models, self.history, jobs, runs, self._work)
         self.actions = Actions(
             self.languages, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
         )
@@ -169,15 +172,16 @@ class Session:
 
     # Answering it
 
-    async def answer(self, turn: Turn, on_text: OnText | None = None) -> None:
+    async def answer(self, turn: Turn, on_text: OnText | ReplyStream | None = None) -> None:
         """Settle the outcome. `on_text` gets the model's text as it comes, unless a postprocessor must see it first."""
+        stream = ReplyStream(on_text) if callable(on_text) else on_text
         with turn.held(), self._apologizing(turn):
             await self._work.wait()
             if turn.outcome == "pending":
-                await self._ask_model(turn, on_text)
+                await self._ask_model(turn, stream)
         turn.delivered = True
 
-    async def take(self, messages: Sequence[ChatMessage], on_text: OnText | None = None) -> TurnReport:
+    async def take(self, messages: Sequence[ChatMessage], on_text: OnText | ReplyStream | None = None) -> TurnReport:
         """A whole turn on a text channel, where nobody can go on or interrupt."""
         turn = self.begin(messages, Input("typed", text_of(messages)))
         with turn.held():
@@ -188,15 +192,15 @@ class Session:
                 turn.heard_out = True
             return turn.report()
 
-    async def _ask_model(self, turn: Turn, on_text: OnText | None) -> None:
+    async def _ask_model(self, turn: Turn, stream: ReplyStream | None) -> None:
         rewriters = self._chain.of_kind(POST)
         self.history.add(turn.exchange)
         try:
-            if on_text and works_piecewise(rewriters):
-                rewriter = PiecewiseRewriter(self.processing, rewriters, turn, on_text, self.actions.all_said)
+            if stream and works_piecewise(rewriters):
+                rewriter = PiecewiseRewriter(self.processing, rewriters, turn, stream, self.actions.all_said)
                 reply = await self._reply_in_pieces(turn, rewriter)
             else:
-                reply = await self._reply_at_once(turn, rewriters, on_text)
+                reply = await self._reply_at_once(turn, rewriters, stream)
         except Failure as failure:
             log.error("call %s: the model failed: %s", self.party.call_id, failure.describe())
             turn.fail(turn.phrases.apology, failedModel=True)
@@ -205,13 +209,13 @@ class Session:
         else:
             turn.answer(reply)
 
-    async def _reply_at_once(self, turn: Turn, rewriters: list[ProcessorInfo], on_text: OnText | None) -> str:
+    async def _reply_at_once(self, turn: Turn, rewriters: list[ProcessorInfo], stream: ReplyStream | None) -> str:
         # Text on a screen can be replaced, and speech cannot.
-        on_text = None if any(self.channel == VOICE or each.required for each in rewriters) else on_text
-        reply = await self.model_loop.answer(turn, on_text)
+        stream = None if any(self.channel == VOICE or each.required for each in rewriters) else stream
+        reply = await self.model_loop.answer(turn, stream or HELD)
         await self.actions.all_said()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(STREAM_WAIT_S if on_text and rewriters else None):
+            async with asyncio.timeout(STREAM_WAIT_S if stream and rewriters else None):
                 reply = await self.processing.postprocess(rewriters, turn, reply)
         return reply
 
@@ -219,7 +223,7 @@ class Session:
         try:
             async with asyncio.TaskGroup() as both:  # so that a failure of either stops the other
                 rewriting = both.create_task(rewriter.run())
-                await self.model_loop.answer(turn, rewriter.add)
+                await self.model_loop.answer(turn, ReplyStream(rewriter.add, rewriter.take_back, rewriter.silence))
                 rewriter.finish()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None

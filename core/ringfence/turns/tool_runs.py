@@ -17,6 +17,7 @@ Key = tuple[str, str, int]  # the name, the arguments, and how many like it came
 class ToolRun:
     at: float  # when its turn began
     round: int  # which of that turn's model requests asked for it
+    by: str  # and which of the agent's models
     result: object = None
     wants_private_entry: bool = False
 
@@ -25,19 +26,19 @@ class ToolRuns:
     def __init__(self) -> None:
         self._runs: dict[Key, ToolRun] = {}
 
-    def earlier(self, key: Key, turn_at: float) -> ToolRun | None:
-        """Within one turn, a call may be made again after another tool, which may have changed its answer."""
+    def earlier(self, key: Key, turn_at: float, by: str) -> ToolRun | None:
+        """Within one turn, a model may repeat its own call after another tool, which may have changed the answer."""
         run = self._runs.get(key)
         if run is None or run.at < time.time() - REMEMBERED_S:
             return None
-        is_stale = run.at == turn_at and next(reversed(self._runs.values())).round > run.round
+        is_stale = (run.at, run.by) == (turn_at, by) and next(reversed(self._runs.values())).round > run.round
         return None if is_stale else run
 
-    def begin(self, key: Key, turn_at: float, round: int) -> ToolRun:
+    def begin(self, key: Key, turn_at: float, round: int, by: str) -> ToolRun:
         self._runs.pop(key, None)
         if len(self._runs) >= MAX_REMEMBERED:
             del self._runs[next(iter(self._runs))]
-        run = self._runs[key] = ToolRun(turn_at, round)
+        run = self._runs[key] = ToolRun(turn_at, round, by)
         return run
 
     def note_private_entry(self) -> None:

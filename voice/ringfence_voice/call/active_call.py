@@ -64,7 +64,13 @@ class ActiveCall:
         )
         self._audience = Audience(party, line, clock, parts.watchers, self._recording, agent.client_metadata)
         self._driver = TurnDriver(
-            agent, self.session, self._audience, parts.allow_dial, play=self._say, tell=self._tell
+            agent,
+            self.session,
+            self._audience,
+            parts.allow_dial,
+            play=self._say,
+            silence=self._silence,
+            tell=self._tell,
         )
         self.turns = self._driver.work
         self.listener = Listener(
@@ -183,8 +189,7 @@ class ActiveCall:
                 self.speaker.resume()
             case e.Interrupt():
                 self._driver.interrupt()
-                if self.speaker.interrupt():
-                    self._audience.show({"type": "interrupted"})
+                self._silence()
             case e.Answer() | e.AnswerPrivately():
                 self._question.clear()
                 self._driver.answer(command, self.listener.reading_s)
@@ -215,6 +220,10 @@ class ActiveCall:
             self._question += (sentence.text for sentence in sentences)
             self._tell(e.VoiceStarted())
             self.speaker.say(sentences)
+
+    def _silence(self) -> None:
+        if self.speaker.interrupt():
+            self._audience.show({"type": "interrupted"})
 
     def _voice_finished(self) -> None:
         self._tell(e.VoiceFinished())

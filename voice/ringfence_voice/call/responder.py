@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from ringfence.common.failure import Failure
+from ringfence.turns.reply_stream import ReplyStream
 from ringfence.turns.report import TurnReport
 from ringfence.turns.session import Session
 from ringfence.turns.turn import Turn
@@ -25,6 +26,7 @@ class Responder:
         apology: str,
         *,
         say: Callable[[list[Sentence]], None],
+        silence: Callable[[], object],
         tell: Callable[[e.Event], None],
         show: Callable[[int, TurnReport], None],
     ) -> None:
@@ -32,8 +34,9 @@ class Responder:
         self.interruptible = True
         self.pause_s = self.recognition_s = 0.0
         self._session, self._apology = session, apology
-        self._say, self._tell, self._show = say, tell, show
+        self._say, self._silence, self._tell, self._show = say, silence, tell, show
         self._sentences: Sentences | None = None  # of a reply that streams
+        self._unspoken = ""  # what has streamed since the last sentence
         self._unheard: list[Sentence] = []
         self._was_cut = self._voice_failed = False
         self._text_at: float | None = None
@@ -43,7 +46,7 @@ class Responder:
 
     async def respond(self) -> None:
         turn = self.turn
-        await self._session.answer(turn, self._stream)
+        await self._session.answer(turn, ReplyStream(self._stream, self._take_back, self._stop))
         if turn.failed:
             self._speak([turn.reply])
         else:
@@ -67,11 +70,25 @@ class Responder:
 
     def _stream(self, text: str) -> None:
         self._sentences = self._sentences or Sentences()
+        self._unspoken += text
         self._speak(self._sentences.add(text))
+
+    def _take_back(self, text: str) -> bool:
+        """Only what has not yet made a sentence."""
+        was_unspoken, self._unspoken = self._unspoken.endswith(text), ""
+        buffered, self._sentences = self._sentences.finish() if self._sentences else [], Sentences()
+        self._speak([each for each in buffered if each not in text])
+        return was_unspoken
+
+    def _stop(self) -> None:
+        self._silence()
+        if not self._audible.is_set():
+            self._text_at = None
 
     def _speak(self, texts: list[str]) -> None:
         if not texts or self._voice_failed:
             return
+        self._unspoken = ""
         self._text_at, turn = self._text_at or time.perf_counter(), self.turn
         sentences = [Sentence(text, self.interruptible, turn.failed, self._rendered, self._over) for text in texts]
         for _ in sentences:

@@ -34,12 +34,13 @@ class TurnDriver(CallControl):
         allow_dial: tuple[str, ...],
         *,
         play: Callable[[list[Sentence]], None],
+        silence: Callable[[], object],
         tell: Callable[[e.Event], None],
     ) -> None:
         self.work = Tasks()
         self.vocabulary: tuple[str, ...] = ()  # that this call has added
         self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
-        self._play, self._tell = play, tell
+        self._play, self._silence, self._tell = play, silence, tell
         self._responder: Responder | None = None
         self._responding: asyncio.Task[None] | None = None
         session.actions.control = self
@@ -61,6 +62,7 @@ class TurnDriver(CallControl):
             self._session,
             self._agent.phrases.apology,
             say=self._play,
+            silence=self._silence,
             tell=self._tell,
             show=self._audience.show_turn,
         )

@@ -12,6 +12,7 @@ from typing import TextIO
 from ringfence import OpenAIModel, RingfenceError
 from ringfence.api.actions import Expect
 from ringfence.common.tasks import Tasks
+from ringfence.models.running import RunningModel, name_of
 from ringfence.runtime.runtime import Runtime
 from ringfence.store.location import without_password
 
@@ -98,21 +99,22 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
                 if problem := await runtime.rollout.fork_server_for(processor.snapshot).loading():
                     raise RingfenceError(f"{processor} will not load. Deploy another version, or mend this:\n{problem}")
             found.append(", ".join(map(str, runtime.rollout.chain.active)) or "none")
-        if isinstance(model := runtime.agent.model, OpenAIModel):
-            with report.check("model") as found:
-                await _check_model(model, runtime.agent.model_timeout)
-                found.append(f"{model.model} answers")
+        for model in runtime.models:
+            with report.check(model.option.replace("_", " ")) as found:
+                await _check_model(model)
+                found.append(f"{name_of(model.model)} answers a first turn")
 
 
-async def _check_model(model: OpenAIModel, seconds: float) -> None:
-    address = model.connect().base_url.copy_with(userinfo=b"")
+async def _check_model(model: RunningModel) -> None:
+    await model.start()
     try:
-        async with asyncio.timeout(seconds):
-            async for _ in model([{"role": "user", "content": "Reply with one word."}]):
-                pass
-    except Exception as error:
+        await model.check()
+    except RingfenceError as error:
+        if not isinstance(model.model, OpenAIModel):
+            raise
+        address = model.model.connect().base_url.copy_with(userinfo=b"")
         cure = "Check that it is running, and OpenAIModel's name, base_url and api_key."
-        raise RingfenceError(f"{address} gave no reply ({type(error).__name__}). {cure}") from None
+        raise RingfenceError(f"{address} gave no reply: {error}\n     {cure}") from None
 
 
 def _check_speech(report: _Report, settings: SpeechSettings) -> None:

@@ -9,6 +9,7 @@ from ringfence.api.actions import Action
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.common.failure import Failure
+from ringfence.models.running import name_of
 from ringfence.models.streaming import takes_tools
 from ringfence.runtime.runtime import Runtime
 from ringfence.store import Store
@@ -38,6 +39,8 @@ class SabotagedRuntime(Runtime):
         self._model_timeout = min(shared.agent.model_timeout, max_deadline or shared.agent.model_timeout)
         self.agent = copy.copy(shared.agent)
         self.agent.model, self.agent.model_timeout = self._ask, self._model_timeout
+        if shared.agent.fallback_model is not None:
+            self.agent.fallback_model = self._watched(shared.agent.fallback_model)
 
     def sabotage(self, name: str, fault: str, kind: str | None) -> None:
         part = self._find(name, kind)
@@ -67,13 +70,23 @@ class SabotagedRuntime(Runtime):
 
     def _set_model_deadline(self) -> None:
         stalls = self.faults.get((MODEL, MODEL)) in STALLS
-        self.agent.model_timeout = SHORT_DEADLINE_S if stalls else self._model_timeout
+        is_short = stalls and self.agent.fallback_model is None  # which shares the deadline
+        self.agent.model_timeout = SHORT_DEADLINE_S if is_short else self._model_timeout
 
     def _ask(self, conversation: Conversation, **tools: Any) -> Any:
-        self.requests.append(copy.deepcopy(conversation))
-        if fault := self.faults.get((MODEL, MODEL)):
-            return break_model(fault, 3 * SHORT_DEADLINE_S)
-        return self._model(conversation, **(tools if takes_tools(self._model) else {}))
+        fault = self.faults.get((MODEL, MODEL))
+        model = (
+            (lambda _: break_model(fault, self.agent.model_timeout + 2 * SHORT_DEADLINE_S)) if fault else self._model
+        )
+        return self._watched(model)(conversation, **tools)
+
+    def _watched(self, model: Model) -> Model:
+        def ask(conversation: Conversation, **tools: Any) -> Any:
+            self.requests.append(copy.deepcopy(conversation))
+            return model(conversation, **(tools if takes_tools(model) else {}))
+
+        ask.__name__ = name_of(model)
+        return ask
 
     def new_pool(self, party: Party) -> WorkerPool:
         return _SabotagedPool(self, party.call_id)
