@@ -34,6 +34,8 @@ def _hum(words):
 
 
 class Dictation(BatchRecognizer):
+    reads_every_pause = True
+
     def transcribe(self, pcm):
         found = sorted((pcm.find(mark), index) for index, mark in enumerate(PHRASES) if mark in pcm)
         said = [list(PHRASES.values())[index] for _, index in found]

@@ -141,7 +141,7 @@ def test_with_no_postprocessor_speech_starts_at_the_first_sentence(dial, write_a
 
 def test_the_apology_plays_when_synthesis_is_broken(dial, ringfence_simulator, monkeypatch):
     call = dial(SCRIPTED, model=lambda _: "A sentence that is not in the cache. Nor is this.")
-    monkeypatch.setattr(ringfence_simulator.speech[1], "synthesize", lambda text: 1 / 0)
+    monkeypatch.setattr(ringfence_simulator.speech.synthesizer(), "synthesize", lambda text: 1 / 0)
     assert call.type("outage").audible == APOLOGY
     turn = call.type("hello")
     assert (turn.audible, turn.metadata) == (APOLOGY, {"failedSynthesis": True, "failClosed": True})

@@ -102,7 +102,7 @@ def hearing(ringfence_simulator, monkeypatch):
             def transcribe(self, pcm):
                 return Transcript(word, confidence)
 
-        monkeypatch.setattr(ringfence_simulator.speech[0], "open", Ears().open)
+        monkeypatch.setattr(ringfence_simulator.speech.recognizer(), "open", Ears().open)
 
     return hear_as
 

@@ -59,7 +59,7 @@ def slow_to_find_words(ringfence_simulator, monkeypatch):
 
         close = next_utterance
 
-    monkeypatch.setattr(ringfence_simulator.speech[0], "open", Ears)
+    monkeypatch.setattr(ringfence_simulator.speech.recognizer(), "open", Ears)
 
 
 def test_slow_spelling_is_not_taken_for_music(dial, slow_to_find_words):
@@ -105,7 +105,7 @@ def test_echo_makes_no_turn_and_hides_no_interruption(dial, level, delay):
 @pytest.mark.parametrize("choice", ["my last payment", "a new order"])  # the voice model hears no voice in the second
 def test_a_caller_who_repeats_a_choice_in_the_agents_own_voice_is_heard(dial, ringfence_simulator, echo_db, choice):
     call = dial(SCRIPTED, phone=True, echo_db=echo_db, model=lambda _: f"Is it about billing, or {choice}?")
-    voice = ringfence_simulator.speech[1]
+    voice = ringfence_simulator.speech.synthesizer()
     spoken = resample(to_samples(b"".join(voice.synthesize(f"{choice}."))), voice.sample_rate, call.rate)
     call.type("hello")
     assert call.play(to_pcm(spoken / 2)).transcript == choice

@@ -200,7 +200,7 @@ def test_a_goodbye_is_heard_whole_even_if_the_caller_speaks(dial):
 def test_a_streamed_reply_is_spoken_in_whole_amounts_and_names(dial, write_agent, ringfence_simulator, monkeypatch):
     pieces = ["It is $3.", "50, says Dr.", " Lee. **Bye** 🎉 at https://example.", "com/help"]
     call, said = dial(write_agent(f"agent = Agent(model=lambda _: iter({pieces}))")), []
-    synthesizer = ringfence_simulator.speech[1]
+    synthesizer = ringfence_simulator.speech.synthesizer()
     synthesize = synthesizer.synthesize
     monkeypatch.setattr(synthesizer, "synthesize", lambda text: said.append(text) or synthesize(text))
     call.type("go")

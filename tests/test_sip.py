@@ -204,7 +204,7 @@ async def in_process(open_runtime, speech, **options):
     settings = ServerSettings(port=0, sip_port=0, max_calls=9, allow_dial=("+1555",), **options)
     transports = load_transports(settings)
     with listen(settings, transports) as listeners:
-        async with run_engine(await open_runtime(SCRIPTED), *speech, None) as engine:
+        async with run_engine(await open_runtime(SCRIPTED), speech, None) as engine:
             server = build_server(engine, settings, transports, listeners, LoadTable())
             async with listeners.dispatching(server), contextlib.aclosing(server):
                 yield server.context, listeners.ports["sip"]

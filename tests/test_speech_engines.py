@@ -7,7 +7,7 @@ import pytest
 from ringfence import RingfenceError
 from ringfence_voice.audio.pcm import resample, to_pcm, to_samples
 from ringfence_voice.call.settings import SpeechSettings
-from ringfence_voice.call.speech_engines import load_recognizer
+from ringfence_voice.call.speech_engines import SpeechEngines
 from ringfence_voice.common import downloads
 from ringfence_voice.stt.vosk.engine import Vosk
 from ringfence_voice.tts.piper import Piper
@@ -55,8 +55,8 @@ def test_without_its_model_vosk_fails_by_name_and_auto_falls_back_aloud(monkeypa
     monkeypatch.delenv("RINGFENCE_STT")
     monkeypatch.delenv("RINGFENCE_STT_MODEL")
     with pytest.raises(RingfenceError, match="--stt-model"):
-        load_recognizer(SpeechSettings(stt="vosk"))
-    assert type(load_recognizer(SpeechSettings())).__name__ == "Moonshine"
+        SpeechEngines(SpeechSettings(stt="vosk")).recognizer()
+    assert type(SpeechEngines(SpeechSettings()).recognizer()).__name__ == "Moonshine"
     assert "Moonshine will listen instead" in caplog.text
 
 

@@ -85,7 +85,10 @@ class Script(Playout):
     def apology(self, rate):
         return b"AA" * APOLOGY_S * RATE
 
-    async def render(self, text, rate):
+    def warm(self):
+        pass
+
+    async def render(self, text, rate, locally):
         self.spoken.append(text)
         yield b"RR" * 2 * RATE
 

@@ -62,7 +62,7 @@ def test_a_plug_in_is_given_the_vocabulary_and_guards_its_other_readings(dictate
         PreProcessor(name="look", execute=look, priority=1, listen_for=["loan"]), block_list(["wire transfer"])])
     """
     given = []
-    monkeypatch.setattr(dictation_simulator.speech[0], "transcribe", transcribe)
+    monkeypatch.setattr(dictation_simulator.speech.recognizer(), "transcribe", transcribe)
     turn = dictate(source).play(utterance("anything"))
     assert given[0] == (["balance", "loan", "wire transfer", "Ada", "rent"], ["rent"])
     assert turn.metadata["seen"] == [["wire transfer", "why transfer 21"], [["why", 0.6], ["transfer", 1]]]

@@ -23,6 +23,7 @@ from .audience import Audience, Watcher
 from .floor import Floor
 from .keypad import check_key
 from .line import Alarm, Clock, Line
+from .privacy_screen import PrivacyScreen
 from .recording import Recording
 from .speaker import Monitor, Sentence, Speaker
 from .turn_driver import TurnDriver
@@ -73,6 +74,7 @@ class ActiveCall:
             tell=self._tell,
         )
         self.turns = self._driver.work
+        self._screen = PrivacyScreen(self.floor, lambda: bool(self.turns))
         self.listener = Listener(
             parts.recognizer,
             parts.decoding,
@@ -81,6 +83,7 @@ class ActiveCall:
             detectors=parts.detectors,
             on_start=self._speech_started,
             on_end=self._tell,
+            screen=self._screen,
         )
         monitors: list[Monitor] = [self.listener.echo, self._recording] if self._recording else [self.listener.echo]
         self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
@@ -133,6 +136,7 @@ class ActiveCall:
             return
         if self._recording:
             self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
+        self._screen.heard(now)
         self.listener.feed(pcm, now)
 
     def press(self, key: object) -> None:
@@ -231,6 +235,8 @@ class ActiveCall:
     def _speech_started(self) -> Expect:
         self._stall_alarm.set(self._clock.time() + STALL_S)
         self._tell(e.SpeechStarted(self.speaker.seconds_left))
+        self._screen.speech_started(self._clock.time())
+        self.speaker.warm()
         expect, listed = self.floor.expect, self._runtime.rollout.chain.listen_for
         vocabulary = (*self._agent.vocabulary, *listed, *self._driver.vocabulary, *expect.choices)
         return replace(expect, vocabulary=vocabulary, question=" ".join(self._question))

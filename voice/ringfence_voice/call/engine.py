@@ -2,29 +2,28 @@
 
 import asyncio
 import importlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from ringfence import OpenAIModel
+from ringfence.api.language import language_of
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
-from ..listening.detectors import Detectors
-from ..stt.protocol import Recognizer, Vocabulary
-from ..tts.protocol import Synthesizer
+from ..stt.paired import ENGINE_THREADS
+from ..stt.protocol import Recognizer
 from ..tts.voice import Voice
 from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import fitted_to, load_detectors, load_recognizer, load_synthesizer, vocabulary_of
+from .speech_engines import SpeechEngines, fitted_to, vocabulary_of
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
-DEFAULT_THREADS = 32  # for a recognizer that does not say, and may be waiting on a network
 
 
 class Engine:
@@ -45,36 +44,29 @@ class Engine:
         await self._running.wait()
 
 
-@contextmanager
-def open_speech(
-    settings: SpeechSettings, meanwhile: Callable[[], object] = lambda: None, vocabulary: Vocabulary | None = None
-) -> Iterator[tuple[Recognizer, Synthesizer, Detectors]]:
-    """The models load mostly outside the GIL, so `meanwhile` can import libraries at the same time."""
-    with ThreadPoolExecutor(1) as loader:
-        loader.submit(meanwhile)
-        detectors, recognizer = load_detectors(settings), load_recognizer(settings, vocabulary)
-        synthesizer = load_synthesizer(settings, recognizer.language)
-    try:
-        yield recognizer, synthesizer, detectors
-    finally:
-        if close := getattr(synthesizer, "close", None):
-            close()
+def load_language(engines: SpeechEngines, runtime: Runtime, language: str | None = None) -> tuple[Recognizer, Voice]:
+    """What an agent hears and speaks a language with, by default its own. It blocks, and the voice must be closed."""
+    agent = runtime.agent
+    recognizer = fitted_to(engines.recognizer(agent, language), vocabulary_of(runtime))
+    language = language or agent.language or recognizer.language
+    synthesizer = engines.synthesizer(agent, language)
+    local, timeout = engines.local_synthesizer(synthesizer, language), engines.settings.service_timeout
+    return recognizer, Voice(synthesizer, language_of(language), agent.phrases.apology, local, timeout)
 
 
 @asynccontextmanager
 async def run_engine(
     runtime: Runtime,
-    recognizer: Recognizer,
-    synthesizer: Synthesizer,
-    detectors: Detectors,
+    engines: SpeechEngines,
     record_to: Path | None,
     allow_dial: tuple[str, ...] = ANY_NUMBER,
 ) -> AsyncIterator[Engine]:
     if record_to:
         prepare_folder(record_to)
-    recognizer = await asyncio.to_thread(fitted_to, recognizer, vocabulary_of(runtime))
-    decoding = ThreadPoolExecutor(getattr(recognizer, "threads", DEFAULT_THREADS), "recognition")
-    with closing(Voice(synthesizer, recognizer.language, runtime.agent.phrases.apology)) as voice:
+    recognizer, voice = await asyncio.to_thread(load_language, engines, runtime)
+    decoding = ThreadPoolExecutor(getattr(recognizer, "threads", ENGINE_THREADS), "recognition")
+    detectors = engines.detectors(runtime.agent)
+    with closing(voice):
         engine = Engine(Parts(runtime, recognizer, detectors, decoding, voice, record_to, allow_dial))
         try:
             yield engine
@@ -102,7 +94,13 @@ async def open_engine(
             if isinstance(runtime.agent.model, OpenAIModel):
                 importlib.import_module("openai")
 
-        with open_speech(settings, load_the_rest, vocabulary_of(runtime)) as speech:
+        # The models load mostly outside the GIL, so libraries can be imported at the same time.
+        with ExitStack() as held:
+            with ThreadPoolExecutor(1) as loader:
+                loader.submit(load_the_rest)
+                engines = held.enter_context(closing(SpeechEngines(settings, vocabulary_of(runtime))))
+                engines.recognizer(runtime.agent)
+                engines.synthesizer(runtime.agent)
             await runtime.start()
-            async with run_engine(runtime, *speech, settings.record, allow_dial) as engine:
+            async with run_engine(runtime, engines, settings.record, allow_dial) as engine:
                 yield engine

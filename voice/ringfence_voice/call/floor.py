@@ -62,6 +62,10 @@ class Floor:
         return self._turn.replied and self.speaking and not self._caller
 
     @property
+    def awaits_private_entry(self) -> bool:
+        return self._turn.wants_private_entry or bool(self.entries.private)
+
+    @property
     def deadline(self) -> float | None:
         times = [self._limit_at]
         if not self._held:
@@ -94,9 +98,7 @@ class Floor:
                 self.ended = True
                 return [*commands, self._closing]
             if self.entries.waiting and turn.committed and not self._caller:
-                commands += self._submit(
-                    self._screen(self.entries.waiting.popleft(), now), now
-                )  # it may be private now
+                commands += self._submit(self._screen(self.entries.waiting.popleft(), now), now)  # perhaps private now
         if not (self._continuing or self._turn.may_be_continued(now, NEVER if self.speaking else 0)):
             commands += self._commit()
         return [command for command in commands if not (self._held and command == e.ResumeSpeech())]

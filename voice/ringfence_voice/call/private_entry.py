@@ -3,6 +3,7 @@
 import math
 import re
 from collections import deque
+from difflib import SequenceMatcher
 
 from ringfence.api.call import PRIVATE_ENTRY
 from ringfence.common.digits import Group, digit_groups, replace_spans
@@ -10,6 +11,7 @@ from ringfence.common.digits import Group, digit_groups, replace_spans
 SPILL_S = 1.5
 SHORTEST_SECRET = 4
 MAX_OTHER_WORDS = 3
+ALIKE_FROM = 0.7
 
 
 class SpillFilter:
@@ -34,6 +36,19 @@ class SpillFilter:
     def runs_on(self, began: float) -> bool:
         return began < min(self._until, self._ended_at + SPILL_S)
 
+    def is_unanswered(self, began: float) -> bool:
+        return began < self._until
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._secrets)
+
+    def may_hold_secret(self, digits: str) -> bool:
+        """Allows for digits that were misheard, or missed."""
+        if digits and self._was_short:
+            return True
+        return len(digits) >= SHORTEST_SECRET - 1 and any(_are_alike(digits, each) for each in self._secrets.copy())
+
     def mask(self, text: str, spoken_at: float | None) -> str:
         groups = digit_groups(text) if self._secrets else []
         is_number = len(re.findall(r"[^\W\d_]+", replace_spans(text, _spans(groups), ""))) <= MAX_OTHER_WORDS
@@ -48,6 +63,12 @@ class SpillFilter:
         return len(digits) >= SHORTEST_SECRET and any(
             len(secret) >= SHORTEST_SECRET and digits in secret * 3 for secret in self._secrets
         )
+
+
+def _are_alike(first: str, second: str) -> bool:
+    part, whole = sorted((first, second), key=len)
+    windows = (whole[start : start + len(part)] for start in range(len(whole) - len(part) + 1))
+    return any(SequenceMatcher(None, part, window).ratio() >= ALIKE_FROM for window in windows)
 
 
 def _spans(groups: list[Group]) -> list[tuple[int, int]]:

@@ -1,7 +1,8 @@
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from ringfence.common.switches import as_switch
 
@@ -28,10 +29,29 @@ class SpeechSettings(Settings):
         "auto", description="second recognizer, for hard answers: auto, moonshine, off, or file.py:name"
     )
     language: str | None = Field(
-        None, description="the Vosk model's language, such as de, if its folder's name does not say"
+        None, description="such as de, if neither the agent nor the name of the Vosk model's folder says"
     )
     vad: str = Field("energy", description="speech detector: energy, or file.py:name")
     turn_detector: str = Field("rules", description="what decides that a pause ends a turn: rules, or file.py:name")
     tts: str = Field("pyttsx3", description="synthesizer: pyttsx3, piper, or file.py:name")
     voice: str = Field("", description="a pyttsx3 voice or language, or a Piper voice's name or .onnx file")
+    local_stt: str = Field(
+        "auto", description="recognizer beside a batch or remote one: auto, vosk, moonshine, off, or file.py:name"
+    )
+    local_tts: str = Field(
+        "pyttsx3", description="speaks when a remote one fails: pyttsx3, piper, off, or file.py:name"
+    )
+    service_timeout: float = Field(
+        5.0, gt=0, le=8, description="seconds, up to 8, for which a remote speech engine may give nothing"
+    )
     record: Folder = Field(None, description="a folder in which to keep each call's audio and turns, or off")
+    _flags: frozenset[str] = PrivateAttr(frozenset())
+
+    @classmethod
+    def read(cls, flags: Mapping[str, Any]) -> Self:
+        settings = super().read(flags)
+        settings._flags = frozenset(name for name in cls.model_fields if flags.get(name))
+        return settings
+
+    def is_flag(self, name: str) -> bool:
+        return name in self._flags

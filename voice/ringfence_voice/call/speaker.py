@@ -13,12 +13,14 @@ from ringfence.common.failure import Failure
 from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import seconds_in, size_of
+from ..common.engine_calls import as_failure
 from ..tts.voice import Voice
 from .line import Alarm, Clock, Line
 
 log = logging.getLogger("ringfence")
 RENDER_AHEAD_S = 3.0
 REWIND_S = 0.25  # after a false alarm, the broken word is said again
+RESTART_WITHIN_S = 0.5  # if a service fails before more of a sentence has played, the local voice starts it again
 MARK_PATIENCE_S = 3.0
 CHARS_PER_S = 15
 
@@ -54,6 +56,7 @@ class Speaker:
         self._on_finished = on_finished
         self._queue: deque[Sentence] = deque()
         self._paused = False
+        self._is_local = False  # the service has failed during this reply
         self._finished = True
         self._dry_at = 0.0
         self._rendering: Sentence | None = None
@@ -74,6 +77,9 @@ class Speaker:
         self._finished = False
         self._advance()
 
+    def warm(self) -> None:
+        self._voice.warm()
+
     def pause(self) -> None:
         if not self._paused and self._queue and self._queue[0].interruptible:
             self._take_back()
@@ -92,14 +98,25 @@ class Speaker:
         if dropped[0] is self._queue[0]:
             self._take_back()
         self._drop(dropped)
+        self._is_local = False
         self._advance()
         return True
 
     def _drop(self, sentences: list[Sentence]) -> None:
+        if self._rendering in sentences:
+            self._stop_rendering()
         for sentence in sentences:
             self._queue.remove(sentence)
             share = max(sentence.reached, self._position(sentence)) / (self._length(sentence) or 1)
             sentence.on_over(sentence, first_words(sentence.text, share))
+
+    def _stop_rendering(self) -> None:
+        task, pieces = self._task, self._pieces
+        self._task = self._pieces = self._rendering = None
+        if task:
+            task.cancel()
+        if pieces:
+            self.work.start(_close(pieces, task))
 
     def _take_back(self) -> None:
         if any(sentence.sent for sentence in self._queue):
@@ -140,7 +157,10 @@ class Speaker:
             if (spare := seconds_in(ready, self._line.rate) - RENDER_AHEAD_S) > 0:
                 wake += [now + spare + 0.1] if wake else []
             elif not self._task:
-                self._task = self.work.start(self._render_more(unrendered))
+                if unrendered is not self._rendering or not self._pieces:
+                    self._rendering = unrendered
+                    self._pieces = self._voice.render(unrendered.text, self._line.rate, self._is_local)
+                self._task = self.work.start(self._render_more(unrendered, self._pieces))
         self._alarm.set(min(wake, default=None))
 
     def _send(self, now: float) -> None:
@@ -160,17 +180,15 @@ class Speaker:
             if not sentence.complete:
                 break
 
-    async def _render_more(self, sentence: Sentence) -> None:
+    async def _render_more(self, sentence: Sentence, pieces: AsyncGenerator[bytes, None]) -> None:
         first, failure = not sentence.audio, None
-        if sentence is not self._rendering or self._pieces is None:
-            self._rendering, self._pieces = sentence, self._voice.render(sentence.text, self._line.rate)
         try:
-            piece = None if sentence.is_apology else await anext(self._pieces, None)
+            piece = None if sentence.is_apology else await anext(pieces, None)
         except Exception as error:
-            piece, failure = None, Failure.of(error)
+            piece, failure = None, as_failure(error)
             log.error("the voice failed: %s", failure.describe())
         self._task = None
-        if sentence not in self._queue:
+        if failure and self._start_again_locally(sentence):
             self._advance()
             return
         if failure:
@@ -187,9 +205,20 @@ class Speaker:
         if first or failure:
             sentence.on_rendered(failure)
 
+    def _start_again_locally(self, sentence: Sentence) -> bool:
+        played = seconds_in(max(sentence.reached, self._position(sentence)), self._line.rate)
+        if self._is_local or not self._voice.has_local or played > RESTART_WITHIN_S:
+            return False
+        if sentence.sent:
+            self._take_back()
+        sentence.audio.clear()
+        sentence.sent = sentence.reached = 0
+        self._is_local, self._pieces = True, None
+        return True
+
     def _finish(self) -> None:
         if not (self._queue or self._finished):
-            self._finished = True
+            self._finished, self._is_local = True, False
             self._mark_alarm.set(None)
             self._on_finished()
 
@@ -198,7 +227,13 @@ class Speaker:
         self._finished = True
         self._alarm.set(None)
         self._mark_alarm.set(None)
-        await self.work.cancel()
+        await self.work.wait()
+
+
+async def _close(pieces: AsyncGenerator[bytes, None], reader: asyncio.Task[None] | None) -> None:
+    if reader:
+        await asyncio.wait([reader])
+    await pieces.aclose()
 
 
 def first_words(text: str, share: float) -> str:

@@ -1,43 +1,157 @@
-"""Choosing speech engines by name. Each is imported only if it is chosen."""
+"""Choosing speech engines, for an agent and a language. Each is imported only if it is chosen, and loaded once."""
 
 import logging
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from ringfence import RingfenceError
+from ringfence.api.agent import AgentConfig
+from ringfence.api.language import language_of
 from ringfence.common.switches import as_switch
 from ringfence.loading.importing import load_object
 from ringfence.runtime.runtime import Runtime
 
 from ..common.downloads import ModelUnavailable, cache_folder
+from ..common.engine_calls import Blocking, is_remote
 from ..listening.detectors import Detectors
 from ..listening.endpointing.protocol import TurnDetector
 from ..listening.vad.protocol import SpeechDetector
+from ..stt.paired import Paired, is_sent_once
 from ..stt.protocol import Recognizer, Vocabulary
 from ..stt.second_opinion import SecondOpinion
 from ..tts.protocol import Synthesizer
+from .built_in_engines import RECOGNIZERS, SYNTHESIZERS, Order
 from .settings import SpeechSettings
 
+T = TypeVar("T")
 log = logging.getLogger("ringfence")
 MAX_NAMED_WORDS = 50
-VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
 
 
-def load_recognizer(settings: SpeechSettings, vocabulary: Vocabulary | None = None) -> Recognizer:
-    if settings.stt in ("auto", "vosk"):
-        from ..stt.vosk.engine import Vosk
+class SpeechEngines:
+    """A flag beats the agent's choice, which beats a variable. Loading blocks, and is for one thread at a time.
 
+    `language` is a tag such as "pt-BR", by default the agent's own. Only that one gets `--stt-model` and `--voice`.
+    """
+
+    def __init__(self, settings: SpeechSettings, vocabulary: Vocabulary | None = None) -> None:
+        """Vosk loads once instead of twice if it is told the `vocabulary` that it will be fitted to."""
+        self.settings, self._vocabulary = settings, vocabulary
+        self._detectors = load_detectors(settings)
+        self._loaded: dict[object, tuple[object, Any]] = {}
+
+    def recognizer(self, agent: AgentConfig | None = None, language: str | None = None) -> Recognizer:
+        """With a local recognizer beside it, if it needs one."""
+        chosen = self._chosen_recognizer(agent, language)
+        if not (is_remote(chosen) or is_sent_once(chosen)):
+            return chosen
+        local = self._local_recognizer(chosen, replace(self._order(agent, language), language=chosen.language))
+        return Paired(chosen, local, self.settings.service_timeout)
+
+    def _chosen_recognizer(self, agent: AgentConfig | None, language: str | None) -> Recognizer:
+        order = self._order(agent, language)
+        return self._recognizer(self._choice("stt", agent, order), order, self._option("stt", agent))
+
+    def _local_recognizer(self, chosen: Recognizer, order: Order) -> Recognizer | None:
+        choice = _switch(self.settings.local_stt, "auto")
+        if choice == "off":
+            return None
+        # Moonshine would be no quicker at judging pauses than the recognizer that it was to spare.
+        name = "vosk" if choice == "auto" and not is_remote(chosen) else choice
         try:
-            return Vosk(settings.stt_model, settings.language, vocabulary)
+            return _local("--local-stt", self._recognizer(name, order, "--local-stt"))
         except ModelUnavailable as error:
-            if settings.stt == "vosk":
-                raise RingfenceError(f"{error}\n{VOSK_CURE}") from None
-            log.warning("Vosk's model cannot be had, so Moonshine will listen instead. %s %s", error, VOSK_CURE)
-    elif settings.stt != "moonshine":
-        recognizer: Recognizer = _plug_in("--stt", settings.stt, Recognizer, "auto, vosk, moonshine")
-        return recognizer
-    from ..stt.moonshine import Moonshine
+            if choice != "auto":
+                raise
+            lost = "a private entry can only be keyed" if is_remote(chosen) else "pauses are judged by sound alone"
+            log.warning("There is no local recognizer, so %s. %s", lost, error)
+            return None
 
-    return Moonshine(settings.stt_model)
+    def _recognizer(self, choice: object, order: Order, option: str) -> Recognizer:
+        recognizer: Recognizer = self._load(choice, replace(order, voice=""), option, Recognizer, RECOGNIZERS)
+        return recognizer
+
+    def synthesizer(self, agent: AgentConfig | None = None, language: str | None = None) -> Synthesizer:
+        order = self._order(agent, language)
+        order = replace(order, language=order.language or self._chosen_recognizer(agent, None).language)
+        return self._synthesizer(self._choice("tts", agent, order), order, self._option("tts", agent))
+
+    def local_synthesizer(self, chosen: Synthesizer, language: str) -> Synthesizer | None:
+        """What speaks when `chosen` is a service, and fails."""
+        choice = _switch(self.settings.local_tts, "pyttsx3")
+        if choice == "off" or not is_remote(chosen):
+            return None
+        return _local("--local-tts", self._synthesizer(choice, Order(self.settings, language), "--local-tts"))
+
+    def _synthesizer(self, choice: object, order: Order, option: str) -> Synthesizer:
+        order = replace(order, language=order.language or "en", folder=None, vocabulary=None)
+        synthesizer: Synthesizer = self._load(choice, order, option, Synthesizer, SYNTHESIZERS)
+        return synthesizer
+
+    def detectors(self, agent: AgentConfig | None = None) -> Detectors:
+        """Only Vosk gets a second opinion unasked."""
+        is_vosk = self._choice("stt", agent, self._order(agent, None)) in ("auto", "vosk")
+        is_unasked = _switch(self.settings.second_stt, "auto") == "auto"
+        return replace(self._detectors, second_opinion=None) if is_unasked and not is_vosk else self._detectors
+
+    def _order(self, agent: AgentConfig | None, language: str | None) -> Order:
+        settings = self.settings
+        own = (agent and agent.language) or settings.language
+        if language and language_of(language) != language_of(own or self._chosen_recognizer(agent, None).language):
+            return Order(settings, language)
+        return Order(settings, own, settings.stt_model, settings.voice, self._vocabulary)
+
+    def _option(self, kind: str, agent: AgentConfig | None) -> str:
+        is_agents = getattr(agent, kind, None) is not None and not self.settings.is_flag(kind)
+        return f"The agent's `{kind}`" if is_agents else f"--{kind}"
+
+    def _choice(self, kind: str, agent: AgentConfig | None, order: Order) -> object:
+        choice = None if self.settings.is_flag(kind) else getattr(agent, kind, None)
+        if isinstance(choice, Mapping):
+            tag = order.language or "en"
+            choice = choice.get(tag, choice.get(language_of(tag)))
+        return getattr(self.settings, kind) if choice is None else choice
+
+    def _load(
+        self, choice: object, order: Order, option: str, protocol: type, built_in: Mapping[str, Callable[[Order], Any]]
+    ) -> Any:
+        key = (protocol, choice if isinstance(choice, str) else id(choice), order.language, order.folder, order.voice)
+        if key not in self._loaded:
+            if not isinstance(choice, str):
+                engine = _made(option, choice, protocol)
+            elif choice in built_in:
+                engine = built_in[choice](order)
+            else:
+                engine = _plug_in(option, choice, protocol, ", ".join(built_in))
+            if order.language and hasattr(engine, "with_language"):
+                engine = engine.with_language(order.language)
+            self._loaded[key] = choice, engine  # the choice is kept, so that its id stays its own
+        return self._loaded[key][1]
+
+    def close(self) -> None:
+        for engine in {id(engine): engine for _, engine in self._loaded.values()}.values():
+            Blocking(engine).call_if_present("close")
+
+
+def _switch(value: str, if_on: str) -> str:
+    return {True: if_on, False: "off", None: value}[as_switch(value)]
+
+
+def _local(option: str, engine: T) -> T:
+    if is_remote(engine):
+        raise RingfenceError(f"{option} must name an engine that runs here, and {type(engine).__name__} is remote.")
+    return engine
+
+
+def _made(option: str, choice: object, protocol: type) -> Any:
+    """Workers import the agent too, so an engine that is slow to make is given as a function that makes it."""
+    is_maker = isinstance(choice, type) or not isinstance(choice, protocol)
+    engine = choice() if is_maker and callable(choice) else choice
+    if not isinstance(engine, protocol):
+        kinds = f"a {protocol.__name__}, its name, or a function that makes one"
+        raise RingfenceError(f"{option} must be {kinds}; not a {type(engine).__name__}.")
+    return engine
 
 
 def vocabulary_of(runtime: Runtime) -> Vocabulary:
@@ -46,25 +160,18 @@ def vocabulary_of(runtime: Runtime) -> Vocabulary:
 
 def fitted_to(recognizer: Recognizer, vocabulary: Vocabulary) -> Recognizer:
     """The recognizer for one agent. It is said now which of its words that will never hear."""
-    fitted: Recognizer = getattr(recognizer, "with_vocabulary", lambda _: recognizer)(vocabulary)
-    phrases = [*vocabulary.examples, *vocabulary.keywords]
-    if unknown := fitted.unknown_words(phrases) if hasattr(fitted, "unknown_words") else []:
+    if isinstance(recognizer, Paired):
+        local = recognizer.local and _with_vocabulary(recognizer.local, vocabulary)
+        return recognizer.with_engines(fitted_to(recognizer.chosen, vocabulary), local)
+    fitted = _with_vocabulary(recognizer, vocabulary)
+    if unknown := Blocking(fitted).call_if_present("unknown_words", [*vocabulary.examples, *vocabulary.keywords]):
         named = ", ".join(unknown[:MAX_NAMED_WORDS]) + ", and more" * (len(unknown) > MAX_NAMED_WORDS)
         log.warning("The recognizer cannot hear these words, so list what they sound like as well: %s", named)
     return fitted
 
 
-def load_synthesizer(settings: SpeechSettings, language: str) -> Synthesizer:
-    if settings.tts == "pyttsx3":
-        from ..tts.pyttsx3.engine import Pyttsx3
-
-        return Pyttsx3(settings.voice, language)
-    if settings.tts == "piper":
-        from ..tts.piper import Piper
-
-        return Piper(settings.voice)
-    synthesizer: Synthesizer = _plug_in("--tts", settings.tts, Synthesizer, "pyttsx3, piper")
-    return synthesizer
+def _with_vocabulary(recognizer: Recognizer, vocabulary: Vocabulary) -> Recognizer:
+    return Blocking(recognizer).call_if_present("with_vocabulary", vocabulary) or recognizer
 
 
 def load_detectors(settings: SpeechSettings) -> Detectors:
@@ -78,14 +185,15 @@ def load_detectors(settings: SpeechSettings) -> Detectors:
 
 def load_second_opinion(settings: SpeechSettings) -> SecondOpinion | None:
     """Unless it is asked for by name, Moonshine is loaded only once it is needed."""
-    choice = {True: "auto", False: "off", None: settings.second_stt}[as_switch(settings.second_stt)]
-    if choice == "off" or (choice == "auto" and settings.stt not in ("auto", "vosk")):
+    choice = _switch(settings.second_stt, "auto")
+    if choice == "off":
         return None
     if choice == "auto":
         return SecondOpinion(_moonshine_base, _has_moonshine_base)
     built_in = "auto, moonshine, off"
     second = _moonshine_base() if choice == "moonshine" else _plug_in("--second-stt", choice, Recognizer, built_in)
-    return SecondOpinion(lambda: second, language=second.language)
+    timeout = settings.service_timeout if is_remote(second) else None
+    return SecondOpinion(lambda: second, language=second.language, service_timeout=timeout)
 
 
 def _moonshine_base() -> Recognizer:

@@ -6,29 +6,25 @@ import contextlib
 import secrets
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, aclosing, closing
+from contextlib import AsyncExitStack, aclosing
 from typing import TextIO
 
 from ringfence import OpenAIModel, RingfenceError
-from ringfence.api.actions import Expect
 from ringfence.common.tasks import Tasks
 from ringfence.models.running import RunningModel, name_of
 from ringfence.runtime.runtime import Runtime
 from ringfence.store.location import without_password
 
-from ..audio.pcm import WIDEBAND
 from ..call.settings import SpeechSettings
-from ..call.speech_engines import load_recognizer, load_synthesizer
 from ..common.http_client import HttpFailure, fetch_json
 from ..server.listeners import HTTP, Listeners, listen
 from ..server.settings import ServerSettings
 from ..server.transports import load_transports
 from ..transports.protocol import Transport
-from ..tts.voice import Voice
 from .live_store import existing_store_url, store_url
+from .speech_checks import check_speech
 
 ANSWER_WITHIN_S = 5.0
-SENTENCE = "Good morning, I would like to ask a question."
 
 
 class _Report:
@@ -54,7 +50,7 @@ async def run(args: argparse.Namespace) -> int:
     settings, speech = ServerSettings.read(vars(args)), SpeechSettings.read(vars(args))
     report = _Report(args.output)
     await _check_agent(report, args)
-    _check_speech(report, speech)
+    check_speech(report.check, speech, args.agent)
     transports: list[Transport] = []
     with report.check("transports") as found:
         transports = load_transports(settings)
@@ -115,28 +111,6 @@ async def _check_model(model: RunningModel) -> None:
         address = model.model.connect().base_url.copy_with(userinfo=b"")
         cure = "Check that it is running, and OpenAIModel's name, base_url and api_key."
         raise RingfenceError(f"{address} gave no reply: {error}\n     {cure}") from None
-
-
-def _check_speech(report: _Report, settings: SpeechSettings) -> None:
-    recognizer, sound = None, b""
-    with report.check("recognizer") as found:
-        recognizer = load_recognizer(settings)
-        found.append(f"{type(recognizer).__name__} loads")
-    language = recognizer.language if recognizer else "en"
-    with report.check("voice") as found:
-        synthesizer = load_synthesizer(settings, language)
-        try:
-            with closing(Voice(synthesizer, language, SENTENCE)) as voice:
-                sound = voice.apology(WIDEBAND)
-        finally:
-            getattr(synthesizer, "close", lambda: None)()
-        found.append(f"{type(synthesizer).__name__} speaks")
-    if recognizer and sound and language == "en":
-        with report.check("hearing") as found, closing(recognizer.open(False)) as recognition:
-            recognition.feed(sound)
-            if not (heard := recognition.transcript(Expect()).text):
-                raise RingfenceError("The recognizer heard no words in the voice. Try another --stt-model or --tts.")
-            found.append(f"the voice was heard as {heard!r}")
 
 
 async def _check_public_url(settings: ServerSettings, transports: list[Transport], listeners: Listeners | None) -> str:

@@ -16,6 +16,7 @@ from ringfence.api.actions import Expect
 from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import FRAME_S, seconds_in, size_of, to_pcm, to_samples
+from ..stt.paired import Screen
 from ..stt.protocol import Recognizer
 from .detectors import Detectors
 from .echo.canceller import EchoCanceller
@@ -66,12 +67,13 @@ class Listener:
         detectors: Detectors,
         on_start: Callable[[], Expect],
         on_end: Callable[[SpeechEnded], None],
+        screen: Screen | None = None,
     ) -> None:
         self.work = Tasks()
         self.echo = EchoCanceller(rate)  # to be told what the agent plays
         self.reading_s = 0.0  # how long the latest reading took
         self._endpointer = Endpointer(detectors.turn, pacing.min_pause)
-        self._transcriber = Transcriber(recognizer, self._endpointer, rate, detectors.second_opinion)
+        self._transcriber = Transcriber(recognizer, self._endpointer, rate, detectors.second_opinion, screen)
         self._threads = threads
         self._pacing, self._rate = pacing, rate
         self._on_start, self._on_end = on_start, on_end
@@ -223,7 +225,7 @@ class Listener:
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
-        if reading.review and not cut_off and self._endpointer.is_review_due(reading, silence):
+        if reading.review and (reading.is_draft if cut_off else self._endpointer.is_review_due(reading, silence)):
             utterance.reading = None
             self.work.start(self._take_reading(utterance, utterance.pauses, reading.review))
         elif cut_off or (self._endpointer.is_over(reading, silence) and not self._loud_frames):

@@ -3,6 +3,7 @@
 from ringfence.store.location import without_password
 from ringfence.versions.processor_chain import POST, PRE
 
+from ..stt.paired import name_of
 from .context import ServerContext
 
 
@@ -16,7 +17,7 @@ def banner(context: ServerContext) -> str:
         "Postprocessors": ", ".join(map(str, chain.of_kind(POST))) or "none",
         "Deactivated": ", ".join(f"{each.kind} {each}" for each in chain.deactivated) or "none",
         "Store": without_password(str(runtime.store.url)),
-        "Recognizer": type(parts.recognizer).__name__,
+        "Recognizer": name_of(parts.recognizer),
         "Calls": limit + (f", on {settings.workers} server processes" if settings.workers > 1 else ""),
         "Recording to": str(parts.record_to or ""),
     }

@@ -1,12 +1,14 @@
-"""What a recognizer must offer. It may block: it runs on threads, several calls at a time."""
+"""What a recognizer must offer. It serves several calls at a time. Any method may block, or be `async`."""
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ringfence.api.actions import Expect
+
+from ..common.engine_calls import warm
 
 
 @dataclass(frozen=True)
@@ -57,25 +59,26 @@ class Recognition(Protocol):
 @runtime_checkable
 class Recognizer(Protocol):
     """It may also have `with_vocabulary(vocabulary)`, which returns the recognizer to use for one agent, and
-    `unknown_words(phrases)`, which lists those that it can never give.
+    `unknown_words(phrases)`, which lists those that it can never give. docs/speech.md has the rest.
     """
 
     language: str  # such as "en"
 
-    def open(self, phone_band: bool) -> Recognition:
-        """Called once for each call."""
+    def open(self, phone_band: bool) -> Any:
+        """Returns a `Recognition`. Called once for each call."""
 
 
 class BatchRecognizer(ABC):
     """A base for engines that take a whole utterance at once."""
 
     language = "en"
+    reads_every_pause = False  # if true, it is given the whole utterance again at each pause, and its words judge it
 
     @abstractmethod
-    def transcribe(self, pcm: bytes) -> Transcript:
+    def transcribe(self, pcm: bytes) -> Transcript | Awaitable[Transcript]:
         """Add a parameter named `expect` to be given the vocabulary and what is expected."""
 
-    def open(self, phone_band: bool) -> Recognition:
+    def open(self, phone_band: bool) -> Any:
         return _Batch(self)
 
 
@@ -84,10 +87,13 @@ class _Batch:
         self._engine = engine
         self._pcm = bytearray()
 
+    def begin(self, expect: Expect) -> None:
+        warm(self._engine)
+
     def feed(self, pcm: bytes) -> None:
         self._pcm += pcm
 
-    def transcript(self, expect: Expect) -> Transcript:
+    def transcript(self, expect: Expect) -> Transcript | Awaitable[Transcript]:
         wants_expect = "expect" in inspect.signature(self._engine.transcribe).parameters
         return self._engine.transcribe(bytes(self._pcm), **{"expect": expect} if wants_expect else {})
 

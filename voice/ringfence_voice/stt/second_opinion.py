@@ -3,12 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 
 from ringfence.api.actions import Expect
-from ringfence.common.failure import Failure
 
+from ..common.engine_calls import Blocking, as_failure
 from ..language.answers import digits_in, read_answer, value_of, written
 from ..language.doubt import CONTESTED_BELOW, DOUBTFUL_BELOW, FEWEST_DIGITS
 from .protocol import Recognizer, Transcript, Word
@@ -22,9 +21,13 @@ class SecondOpinion:
     """It is loaded at the first hard turn. A call waits for that only if there is nothing to download."""
 
     def __init__(
-        self, load: Callable[[], Recognizer], is_local: Callable[[], bool] = lambda: True, language: str = "en"
+        self,
+        load: Callable[[], Recognizer],
+        is_local: Callable[[], bool] = lambda: True,
+        language: str = "en",
+        service_timeout: float | None = None,
     ) -> None:
-        self.language = language
+        self.language, self.is_remote, self._timeout = language, service_timeout is not None, service_timeout
         self._load, self._is_local = load, is_local
         self._recognizer: Recognizer | None = None
         self._loading = threading.Thread(target=self._load_once, name="second recognizer", daemon=True)
@@ -48,18 +51,25 @@ class SecondOpinion:
         if not self._recognizer:
             return first
         try:
-            with closing(self._recognizer.open(phone_band)) as recognition:
+            recognition = Blocking(Blocking(self._recognizer, self._timeout).open(phone_band), self._timeout)
+            try:
                 recognition.feed(pcm)
                 second = recognition.transcript(expect)
+            finally:
+                recognition.close()
         except Exception as error:
-            log.error("the second recognizer failed: %s", Failure.of(error).describe())
+            log.error("the second recognizer failed: %s", as_failure(error).describe())
             return first
         return _weighed(first, second, expect, self.language)
 
 
+def may_be_hard(expect: Expect) -> bool:
+    return bool(expect.kind or expect.digits)
+
+
 def is_hard(heard: Transcript, text: str, expect: Expect) -> bool:
     """`text` is the written form of what was heard. "B" and "D", or "fifty" and "sixty", are misheard confidently."""
-    if not (expect.kind or expect.digits):
+    if not may_be_hard(expect):
         return False
     answer = read_answer(expect, text)
     return bool(answer and not (answer.value and expect.is_number)) or _lowest(heard) < SURE

@@ -1,6 +1,7 @@
 """Works out what was audible from the sound that left the line, not from the engine's own account of it."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
 from ..call.speaker import first_words
 from ..tts.voice import Voice
@@ -13,20 +14,29 @@ class WatchedVoice(Voice):
 
     def __init__(self, shared: Voice, apology: str) -> None:
         self.renderings: list[tuple[str, bytearray]] = []
-        self._shared = shared
+        self._shared, self.has_local = shared, shared.has_local
         self._apology_text = apology
+        self._broken: bytearray | None = None  # the latest rendering, unless it came to its end
 
     def apology(self, rate: int) -> bytes:
         pcm = self._shared.apology(rate)
         self.renderings.append((self._apology_text, bytearray(pcm)))
         return pcm
 
-    async def render(self, text: str, rate: int) -> AsyncGenerator[bytes, None]:
+    def warm(self) -> None:
+        self._shared.warm()
+
+    async def render(self, text: str, rate: int, locally: bool = False) -> AsyncGenerator[bytes, None]:
+        if locally and self._broken is not None:
+            self._broken.clear()  # this takes its place
         sound = bytearray()
         self.renderings.append((text, sound))
-        async for piece in self._shared.render(text, rate):
-            sound += piece
-            yield piece
+        self._broken = sound
+        async with aclosing(self._shared.render(text, rate, locally)) as pieces:
+            async for piece in pieces:
+                sound += piece
+                yield piece
+        self._broken = None
 
 
 def audible_text(renderings: list[tuple[str, bytearray]], played: bytes) -> str:

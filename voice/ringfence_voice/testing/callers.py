@@ -5,6 +5,7 @@ import importlib.util
 import threading
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ringfence import RingfenceError
 
@@ -12,8 +13,11 @@ from ..audio.files import RAW_FORMATS, WRITABLE, read_audio, write_audio
 from ..audio.pcm import WIDEBAND, resample, to_pcm, to_samples
 from ..common.downloads import cache_folder
 from ..language.speakable import speakable
-from ..tts.protocol import Synthesizer
 from .conditions import NOMINAL_SPEECH_RMS
+
+if TYPE_CHECKING:
+    from ..tts.piper import Piper
+    from ..tts.pyttsx3.engine import Pyttsx3
 
 BUILT_IN = Path(__file__).with_name("recordings")  # synthesized by audio_fixtures/make.py
 PIPER_VOICE = "en_US-ljspeech-medium"
@@ -49,7 +53,7 @@ def synthesized(text: str) -> Path:
 
 
 @cache
-def _synthesizer(voice: str) -> Synthesizer:
+def _synthesizer(voice: str) -> "Piper | Pyttsx3":
     from ..tts.piper import Piper
     from ..tts.pyttsx3.engine import Pyttsx3
 

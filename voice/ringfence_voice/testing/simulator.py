@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Coroutine
-from contextlib import AsyncExitStack, ExitStack, aclosing
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -15,8 +15,9 @@ from ringfence.api.party import Party
 from ringfence.loading.importing import forget_file, reference_to
 from ringfence.store import Store
 
-from ..call.engine import Engine, open_speech, run_engine
+from ..call.engine import Engine, run_engine
 from ..call.settings import SpeechSettings
+from ..call.speech_engines import SpeechEngines
 from .conditions import Conditions
 from .sabotage import breakable_runtime
 from .simulated_call import SimulatedCall
@@ -29,7 +30,7 @@ class Simulator:
     def __init__(self, settings: SpeechSettings) -> None:
         self._record_to = settings.record
         self._stack = ExitStack()
-        self.speech = self._stack.enter_context(open_speech(settings))
+        self.speech = self._stack.enter_context(closing(SpeechEngines(settings)))
         self._engines: dict[object, tuple[Engine, AsyncExitStack]] = {}
         self._opening = threading.Lock()
         self._loop = asyncio.new_event_loop()
@@ -76,7 +77,7 @@ class Simulator:
         async with AsyncExitStack() as stack:
             runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
             await runtime.fork_server.ready()
-            engine = await stack.enter_async_context(run_engine(runtime, *self.speech, self._record_to))
+            engine = await stack.enter_async_context(run_engine(runtime, self.speech, self._record_to))
             return engine, stack.pop_all()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:

@@ -35,6 +35,7 @@ class Reading:
     input: Input
     endpointing_delay: float
     review: "Callable[[], Reading] | None" = None  # takes a second opinion, which is slow
+    is_draft: bool = False  # it only times the pause, and `review` gives the words
 
     def as_event(self, silence: float, cut_off: bool, is_partial: bool) -> SpeechEnded:
         """If we stopped listening to part of the sound, the words that we have are not passed on."""
@@ -68,7 +69,7 @@ class Endpointer:
         return Reading(sound, pause.text, source, self._ask(lambda each: _checked(each.endpointing_delay(pause))))
 
     def is_review_due(self, reading: Reading, silence: float) -> bool:
-        return silence >= REVIEW_AFTER_S or self.is_over(reading, silence)
+        return (silence >= REVIEW_AFTER_S and not reading.is_draft) or self.is_over(reading, silence)
 
     def is_over(self, reading: Reading, silence: float) -> bool:
         return silence >= max(reading.endpointing_delay, self._min_pause) - 1e-6

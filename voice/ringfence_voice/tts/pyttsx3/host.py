@@ -29,6 +29,8 @@ def start_engine(voice: str, language: str) -> Any:
             name: each.id for each in engine.getProperty("voices") for name in (each.id, *map(str, each.languages))
         }
         matches = [name for name in names if wanted.lower() in (name.lower(), name.lower().partition("-")[0])]
+        if not (matches or voice):  # there is none for the region
+            matches = [name for name in names if name.lower().partition("-")[0] == language.partition("-")[0]]
         if not matches and voice:
             raise LookupError(f"there is no voice {voice!r}; try a language such as en-us, de or fr")
         if matches:

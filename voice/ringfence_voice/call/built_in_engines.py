@@ -1,0 +1,90 @@
+"""The speech engines that have a name, and their models for each language."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ringfence import RingfenceError
+from ringfence.api.language import language_of
+
+from ..common.downloads import ModelUnavailable, fetch_folder
+from ..stt.protocol import Recognizer, Vocabulary
+from ..tts.protocol import Synthesizer
+from .settings import SpeechSettings
+
+log = logging.getLogger("ringfence")
+VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
+# Each engine's own default is English.
+VOSK_MODELS = {"de": "de-0.15", "es": "es-0.42", "fr": "fr-0.22", "pt": "pt-0.3"}
+PIPER_VOICES = {
+    "de": "de_DE-thorsten-medium",
+    "es": "es_ES-davefx-medium",
+    "fr": "fr_FR-siwis-medium",
+    "pt": "pt_BR-faber-medium",
+}
+
+
+@dataclass(frozen=True)
+class Order:
+    """What an engine is wanted for."""
+
+    settings: SpeechSettings
+    language: str | None  # a tag; with none, a Vosk model's folder tells
+    folder: Path | None = None
+    voice: str = ""
+    vocabulary: Vocabulary | None = None
+
+    @property
+    def code(self) -> str:
+        return language_of(self.language or "en")
+
+
+def _vosk(order: Order) -> Recognizer:
+    from ..stt.vosk.engine import Vosk
+
+    folder, code = order.folder, order.code
+    try:
+        if not folder and code != "en":
+            if code not in VOSK_MODELS:
+                raise ModelUnavailable(f"There is no default Vosk model for the language {code!r}.")
+            folder = fetch_folder("rhasspy/vosk-models", f"{code}/vosk-model-small-{VOSK_MODELS[code]}.zip")
+        return Vosk(folder, order.language and code, order.vocabulary)
+    except ModelUnavailable as error:
+        raise ModelUnavailable(f"{error}\n{VOSK_CURE}") from None
+
+
+def _moonshine(order: Order) -> Recognizer:
+    from ..stt.moonshine import Moonshine
+
+    if order.code != "en":
+        raise RingfenceError(f"Moonshine hears only English, not {order.language!r}.")
+    return Moonshine(order.folder)
+
+
+def _auto(order: Order) -> Recognizer:
+    try:
+        return _vosk(order)
+    except ModelUnavailable as error:
+        if order.code != "en":
+            raise
+        log.warning("Vosk's model cannot be had, so Moonshine will listen instead. %s", error)
+        return _moonshine(order)
+
+
+def _pyttsx3(order: Order) -> Synthesizer:
+    from ..tts.pyttsx3.engine import Pyttsx3
+
+    return Pyttsx3(order.voice, order.language or "en")
+
+
+def _piper(order: Order) -> Synthesizer:
+    from ..tts.piper import Piper
+
+    if not (voice := order.voice or PIPER_VOICES.get(order.code, "")) and order.code != "en":
+        raise RingfenceError(f"There is no default Piper voice for the language {order.code!r}. Name one in --voice.")
+    return Piper(voice)
+
+
+RECOGNIZERS: dict[str, Callable[[Order], Recognizer]] = {"auto": _auto, "vosk": _vosk, "moonshine": _moonshine}
+SYNTHESIZERS: dict[str, Callable[[Order], Synthesizer]] = {"pyttsx3": _pyttsx3, "piper": _piper}

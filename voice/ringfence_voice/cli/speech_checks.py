@@ -1,0 +1,60 @@
+"""The part of `ringfence doctor` that tries an agent's speech engines. No local engine covers for a service here."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
+
+from ringfence import RingfenceError
+from ringfence.api.actions import Expect
+from ringfence.api.language import language_of
+from ringfence.loading.importing import load_agent
+
+from ..audio.pcm import WIDEBAND
+from ..call.settings import SpeechSettings
+from ..call.speech_engines import SpeechEngines
+from ..common.engine_calls import Blocking, explain
+from ..stt.paired import Paired, name_of
+from ..stt.protocol import Recognizer
+from ..tts.voice import Voice
+
+SENTENCE = "Good morning, I would like to ask a question."
+Check = Callable[[str], AbstractContextManager[list[str]]]
+
+
+def check_speech(check: Check, settings: SpeechSettings, reference: str) -> None:
+    agent = engines = recognizer = None
+    with suppress(RingfenceError):  # the agent's own check says why
+        agent = load_agent(reference)
+    with ExitStack() as held:
+        with check("recognizer") as found:
+            engines = held.enter_context(closing(SpeechEngines(settings)))
+            recognizer = engines.recognizer(agent)
+            found.append(f"{name_of(recognizer)} loads")
+        if not engines:
+            return
+        sound, language = b"", (agent and agent.language) or (recognizer.language if recognizer else "en")
+        with check("voice") as found:
+            synthesizer = engines.synthesizer(agent)
+            for each in filter(None, (engines.local_synthesizer(synthesizer, language), synthesizer)):
+                with closing(Voice(each, language_of(language), SENTENCE, None, settings.service_timeout)) as voice:
+                    sound = voice.apology(WIDEBAND)
+                found.insert(0, f"{type(each).__name__} speaks")
+        if recognizer and sound:
+            with check("hearing") as found:
+                found.append(_check_hearing(recognizer, sound))
+
+
+def _check_hearing(recognizer: Recognizer, sound: bytes) -> str:
+    chosen, seconds = (recognizer.chosen, recognizer.timeout) if isinstance(recognizer, Paired) else (recognizer, None)
+    try:
+        recognition = Blocking(Blocking(chosen, seconds).open(False), seconds)
+        try:
+            recognition.call_if_present("begin", Expect())
+            recognition.feed(sound)
+            heard = recognition.transcript(Expect()).text
+        finally:
+            recognition.close()
+    except Exception as error:
+        raise RingfenceError(f"{name_of(chosen)} failed: {explain(error)}") from None
+    if not heard and recognizer.language == "en":
+        raise RingfenceError("The recognizer heard no words in the voice. Try another --stt-model or --tts.")
+    return f"the voice was heard as {heard!r}"
