@@ -1,5 +1,6 @@
 """The handle through which user code steers the call."""
 
+import inspect
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -108,7 +109,7 @@ class Call:
 
     def private_entry(self, handler: Callable[[str], Any], *, digits: int | None = None) -> None:
         """Give the caller's next digits to `handler` and to nothing else. The text that it returns is spoken."""
-        if getattr(sys.modules[handler.__module__], handler.__name__, None) is not handler:
+        if _top_level_names(handler).get(handler.__name__) is not handler:
             raise ValueError("private_entry takes a function defined at the top level of a module")
         count = None if digits is None else _check_count(digits)
         self._request(EnterPrivately(f"{handler.__module__}:{handler.__name__}", count))
@@ -118,6 +119,11 @@ class Call:
         if not (re.fullmatch(f"[0-9]{{1,{MAX_DIGITS}}}", digits) and 0 <= turns <= EARLIER_TURNS):
             raise ValueError(f"withdraw takes 1 to {MAX_DIGITS} digits, and at most {EARLIER_TURNS} turns")
         self._request(Withdraw(digits, str(replacement), turns))
+
+
+def _top_level_names(function: Callable[..., Any]) -> dict[str, Any]:
+    """Of the module as it was when the function was defined. A test may have imported it again since."""
+    return getattr(inspect.unwrap(function), "__globals__", None) or vars(sys.modules[function.__module__])
 
 
 def check_phone_number(number: str) -> str:
