@@ -11,6 +11,7 @@ from ..server.process_link import Assignment
 from ..server.settings import ServerSettings
 from ..server.stopping import Stop, exit_before_long, exit_status, on_stop_signals
 from ..server.transports import load_transports
+from ..stt.vosk.host import Host
 from ..transports.protocol import Transport
 from . import finish_loading
 from .live_store import store_url
@@ -21,6 +22,7 @@ async def run(args: argparse.Namespace) -> int:
     with server_log(settings.log_format):
         transports = load_transports(settings)
         if assignment := Assignment.of_this_process():
+            Host.shared = assignment.vosk_host
             return await _serve(args, settings, speech, transports, assignment.listeners, assignment)
         with listen(settings, transports) as listeners:
             if settings.workers == 1:

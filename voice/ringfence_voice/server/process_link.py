@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from ..stt.vosk.host import SharedHost
 from .listeners import MAX_DATAGRAM, Listeners, Receiver
 from .load_table import LoadTable
 
@@ -30,21 +31,28 @@ class Assignment:
     link: socket.socket
     load_table: LoadTable
     listeners: Listeners
+    vosk_host: SharedHost
 
     @staticmethod
-    def describe(link: int, load_table: int, processes: int, index: int, listeners: Listeners) -> dict[str, str]:
+    def describe(descriptors: list[int], processes: int, index: int, listeners: Listeners) -> dict[str, str]:
+        """`descriptors` are those of the link, the load table and the Vosk host."""
         udp = {name: each.fileno() for name, each in listeners.udp.items()}
-        return {VARIABLE: json.dumps([link, load_table, processes, index, listeners.ports, udp])}
+        return {VARIABLE: json.dumps([*descriptors, processes, index, listeners.ports, udp])}
 
     @classmethod
     def of_this_process(cls) -> Self | None:
         if not (described := os.environ.pop(VARIABLE, None)):
             return None
-        link, load_table, processes, index, ports, udp = json.loads(described)
+        link, load_table, vosk_host, processes, index, ports, udp = json.loads(described)
         sockets = {name: socket.socket(fileno=each) for name, each in udp.items()}
-        for descriptor in (link, load_table, *udp.values()):
+        for descriptor in (link, load_table, vosk_host, *udp.values()):
             os.set_inheritable(descriptor, False)
-        return cls(socket.socket(fileno=link), LoadTable(processes, index, load_table), Listeners(ports, {}, sockets))
+        return cls(
+            socket.socket(fileno=link),
+            LoadTable(processes, index, load_table),
+            Listeners(ports, {}, sockets),
+            SharedHost(socket.socket(fileno=vosk_host), processes),
+        )
 
     @contextlib.contextmanager
     def dispatching(self, receiver: Receiver, on_orphaned: Callable[[], None]) -> Iterator[None]:

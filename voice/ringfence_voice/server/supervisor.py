@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from ringfence import RingfenceError
 from ringfence.common.tasks import Tasks
 
+from ..stt.vosk.host import start_host, stop_host
 from ..transports.protocol import Flow, Transport
 from .listeners import Listeners
 from .load_table import LoadTable, Row
@@ -55,6 +56,18 @@ class Supervisor:
         )
         self._load_table_file = tempfile.TemporaryFile(dir=self._folder.name)  # noqa: SIM115
         self._load_table = LoadTable(settings.workers, 0, self._load_table_file.fileno())
+        self._vosk_requests, self._vosk_host_end = socket.socketpair()
+        self._vosk_host = start_host(self._vosk_host_end)
+        self._keeping_vosk_host = asyncio.create_task(self._keep_vosk_host())
+
+    async def _keep_vosk_host(self) -> None:
+        """One for all the server processes, which so share its model. It loads nothing unless they ask."""
+        while True:
+            await asyncio.sleep(RESTART_AFTER_S[0])
+            if (status := self._vosk_host.poll()) is not None:
+                log.error("the Vosk host ended with status %d, and is being replaced", status)
+                with contextlib.suppress(OSError):
+                    self._vosk_host = start_host(self._vosk_host_end)
 
     async def start(self) -> str:
         """Returns the banner. The first starts alone, so that a mistake is reported, or a model fetched, once."""
@@ -70,8 +83,8 @@ class Supervisor:
     async def _launch(self, server: _ServerProcess) -> str:
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
-            shared = [theirs.fileno(), self._load_table_file.fileno()]
-            assignment = Assignment.describe(shared[0], shared[1], len(self._servers), server.index, self._listeners)
+            shared = [theirs.fileno(), self._load_table_file.fileno(), self._vosk_requests.fileno()]
+            assignment = Assignment.describe(shared, len(self._servers), server.index, self._listeners)
             server.process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", PROGRAM, *self._arguments),
                 pass_fds=shared + [each.fileno() for each in self._listeners.udp.values()],
@@ -165,5 +178,8 @@ class Supervisor:
     async def aclose(self) -> None:
         self.signal(signal.SIGINT)
         await asyncio.gather(*(server.process.wait() for server in self._servers if server.process))
+        self._keeping_vosk_host.cancel()
+        stop_host(self._vosk_host, self._vosk_requests)
+        self._vosk_host_end.close()
         self._load_table_file.close()
         self._folder.cleanup()

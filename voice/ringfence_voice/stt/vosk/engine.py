@@ -1,28 +1,30 @@
 """Streaming recognition with Vosk."""
 
+import math
 import re
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-
-import vosk
 
 from ringfence import RingfenceError
 from ringfence.api.actions import Expect
 from ringfence.api.vocabulary import MAX_CALL_PHRASES
 
 from ...audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
-from ...common.cores import usable_cores
+from ...common.cores import processor_share
 from ...common.downloads import fetch_folder
 from ...language.english.number_words import DIGITS
 from ...language.spoken_words import known_stretches, spoken_words
 from ..protocol import Transcript, Vocabulary, Word
 from .decoders import SHORT_PRIMER, Decoder, Decoders
 from .graph import ONLY_IN_ENGLISH
+from .host import DecoderDied, DecoderHung
 from .late_phrases import with_late_phrases
-from .loading import GRAPH, load_model
+from .loading import GRAPH, Model
 from .readings import Reading, alternatives, best_words, between
 from .second_pass import UNKNOWN, corrected_choice
 
@@ -30,6 +32,8 @@ DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
 REWIND_S = 1.8
+SPARE_THREADS = 2  # so that other calls go on while a decoder hangs
+LONGEST_QUEUE_S = 1.0
 LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
@@ -44,16 +48,17 @@ class Vosk:
             raise RingfenceError(
                 f"The Vosk model {folder} {problem}. Give --stt-model an unzipped Vosk model's folder."
             )
-        vosk.SetLogLevel(-2)
         try:
-            self._model, has_vocabulary = load_model(folder, vocabulary)
-        except Exception:  # Vosk raises nothing more exact
+            self._model = Model(folder, vocabulary)
+        except (DecoderDied, DecoderHung):
             raise RingfenceError(f"The Vosk model {folder} is damaged or incomplete. Download it again.") from None
         self.language = language or self._language_of(folder)
         self.takes_grammar = any((folder / name).is_file() for name in (GRAPH, "Gr.fst"))
-        self.in_graph = frozenset((*vocabulary.examples, *vocabulary.keywords) if has_vocabulary else ())
+        self.in_graph = frozenset((*vocabulary.examples, *vocabulary.keywords) if self._model.has_vocabulary else ())
         primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
-        self.threads = streams = usable_cores()
+        streams = math.ceil(processor_share() / self._model.host.users)
+        self.threads = streams + SPARE_THREADS
+        self._catching_up = threading.Semaphore(streams)
         self._phone_band = Decoders(self._model, primer if self.language == "en" else b"", streams)
         self._wideband = Decoders(self._model, b"", streams)
 
@@ -63,7 +68,7 @@ class Vosk:
         return "en" if all(map(self.knows, ONLY_IN_ENGLISH)) else ""
 
     def knows(self, word: str) -> bool:
-        return bool(self._model.vosk_model_find_word(word) >= 0)
+        return self._model.knows(word)
 
     def unknown_words(self, phrases: Sequence[str]) -> list[str]:
         return sorted({word for each in phrases for word in spoken_words(each, self.knows) if not self.knows(word)})
@@ -73,6 +78,16 @@ class Vosk:
 
     def open(self, phone_band: bool) -> "VoskRecognition":
         return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """More at once than there are cores would only delay each other. One that hangs is not waited for."""
+        is_our_turn = self._catching_up.acquire(timeout=LONGEST_QUEUE_S)
+        try:
+            yield
+        finally:
+            if is_our_turn:
+                self._catching_up.release()
 
     def decode_within(self, grammar: Sequence[str], pcm: bytes, offset: float = 0, primer: bytes = b"") -> list[Word]:
         decoder = Decoder(self._model, grammar)
@@ -141,8 +156,9 @@ class VoskRecognition:
                 self._decoders.give_back(decoder)
 
     def transcript(self, expect: Expect) -> Transcript:
-        self._catch_up(urgent=True)
-        self._finish_stretch()
+        with self._engine.in_turn() if self._decoded < len(self._pcm) and not self._decoder else nullcontext():
+            self._catch_up(urgent=True)
+            self._finish_stretch()
         words = heard = self._words
         if self._engine.takes_grammar and words:
             is_one_digit = expect.digits == 1 and self._engine.language == "en"
@@ -172,6 +188,7 @@ class VoskRecognition:
 
     def close(self) -> None:
         try:
-            self._finish_stretch()
+            with suppress(DecoderDied, DecoderHung):  # nobody wants its words
+                self._finish_stretch()
         finally:
             self._decoders.leave(self)

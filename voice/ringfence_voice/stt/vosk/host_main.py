@@ -1,0 +1,88 @@
+"""The Vosk host: it loads a model once, and forks a decoder process for each socket that it is handed.
+
+It is run by path, imports nothing of Ringfence and starts no thread, so that it is small and safe to fork.
+"""
+
+import contextlib
+import gc
+import json
+import os
+import pickle
+import signal
+import socket
+import sys
+import time
+from typing import Any, BinaryIO
+
+FIRST_REQUEST_WITHIN_S = 5.0
+
+
+def answer(link: BinaryIO, value: object) -> None:
+    pickle.dump((value, time.process_time()), link)
+    link.flush()
+
+
+def load(folder: str) -> Any:
+    import vosk
+
+    vosk.SetLogLevel(-2)
+    model = vosk.Model(folder)
+    gc.freeze()  # or each fork's collector would touch, and so copy, shared pages
+    return model
+
+
+def decode(model: Any, link: BinaryIO) -> None:
+    """Call a KaldiRecognizer's methods on request, until the link closes. An error ends the process."""
+    import vosk
+
+    recognizer = None
+    answer(link, os.getpid())
+    while True:
+        match pickle.load(link):
+            case "knows", word:
+                answer(link, model.vosk_model_find_word(word) >= 0)
+            case "begin", rate, readings, grammar:
+                arguments = [json.dumps(grammar, ensure_ascii=False)] if grammar else []
+                recognizer = vosk.KaldiRecognizer(model, rate, *arguments)
+                recognizer.SetWords(True)
+                answer(link, recognizer.SetMaxAlternatives(readings))
+            case method, *arguments:
+                answer(link, getattr(recognizer, method)(*arguments))
+
+
+def serve(requests: socket.socket, connection: socket.socket, models: dict[str, Any]) -> None:
+    connection.settimeout(FIRST_REQUEST_WITHIN_S)
+    with connection, connection.makefile("rwb") as stream:
+        link: Any = stream
+        name, folder = pickle.load(link)
+        if folder and name not in models:
+            with contextlib.suppress(Exception):  # Vosk raises nothing more exact
+                models[name] = load(folder)
+        if name not in models:
+            answer(link, None)
+        elif os.fork() == 0:
+            try:
+                requests.close()
+                connection.settimeout(None)
+                decode(models[name], link)
+            finally:
+                os._exit(0)
+
+
+def reap(*_: object) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def main(requests: socket.socket) -> None:
+    models: dict[str, Any] = {}
+    signal.signal(signal.SIGCHLD, reap)
+    while descriptors := socket.recv_fds(requests, 1, 1)[1]:
+        with contextlib.suppress(OSError, EOFError):
+            serve(requests, socket.socket(fileno=descriptors[0]), models)
+    os.killpg(0, signal.SIGKILL)  # the server has gone, and a decoder that hangs would not notice
+
+
+if __name__ == "__main__":
+    main(socket.socket(fileno=int(sys.argv[1])))
