@@ -92,11 +92,22 @@ def ringfence(*arguments, cwd=None, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, cwd=cwd, timeout=120)
 
 
+def vosk_processes(process):
+    """The Vosk host, then the processes that it has forked."""
+    for each in process.children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "vosk/host_main" in " ".join(each.cmdline()):
+                return [each, *each.children()]
+    return []
+
+
 def holdings(server):
-    """Processes and descriptors, less those of the store's pool, which fills as it is used."""
+    """Processes and descriptors, less those of the store's and Vosk's pools, which fill as they are used."""
     process = server.process
-    pooled = sum(".db" in each.path for each in process.open_files())
-    return len(process.children(recursive=True)), process.num_fds() - pooled
+    descriptors = process.num_fds() - sum(".db" in each.path for each in process.open_files())
+    family = process.children(recursive=True)
+    decoders = set(vosk_processes(process)[1:])
+    return len(set(family) - decoders), descriptors - len(decoders)
 
 
 def free_port():
