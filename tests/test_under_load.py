@@ -83,7 +83,7 @@ async def test_a_killed_server_leaves_no_child(tmp_path, write_agent):
             await until(lambda: call.audio)
             children = server.process.children(recursive=True)
             server.process.kill()
-        assert len(children) == 3
+        assert len(children) >= 5  # the voice, the fork server, a worker, the Vosk host and its forks
         await until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in children))
 
 

@@ -129,7 +129,7 @@ def start_host(requests: socket.socket) -> subprocess.Popen[bytes]:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        process_group=0,  # Ctrl-C is for the server to act on, and the host ends its whole group
+        process_group=0,  # Ctrl-C is for the server to act on
     )
 
 

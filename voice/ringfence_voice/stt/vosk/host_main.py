@@ -15,6 +15,8 @@ import time
 from typing import Any, BinaryIO
 
 FIRST_REQUEST_WITHIN_S = 5.0
+models: dict[str, Any] = {}
+children: set[int] = set()
 
 
 def answer(link: BinaryIO, value: object) -> None:
@@ -50,7 +52,7 @@ def decode(model: Any, link: BinaryIO) -> None:
                 answer(link, getattr(recognizer, method)(*arguments))
 
 
-def serve(requests: socket.socket, connection: socket.socket, models: dict[str, Any]) -> None:
+def serve(requests: socket.socket, connection: socket.socket) -> None:
     connection.settimeout(FIRST_REQUEST_WITHIN_S)
     with connection, connection.makefile("rwb") as stream:
         link: Any = stream
@@ -60,7 +62,9 @@ def serve(requests: socket.socket, connection: socket.socket, models: dict[str, 
                 models[name] = load(folder)
         if name not in models:
             answer(link, None)
-        elif os.fork() == 0:
+        elif pid := os.fork():
+            children.add(pid)
+        else:
             try:
                 requests.close()
                 connection.settimeout(None)
@@ -70,18 +74,23 @@ def serve(requests: socket.socket, connection: socket.socket, models: dict[str, 
 
 
 def reap(*_: object) -> None:
-    with contextlib.suppress(ChildProcessError):
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+    for pid in list(children):
+        with contextlib.suppress(ChildProcessError):
+            if os.waitpid(pid, os.WNOHANG)[0]:
+                children.discard(pid)
 
 
 def main(requests: socket.socket) -> None:
-    models: dict[str, Any] = {}
     signal.signal(signal.SIGCHLD, reap)
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
         with contextlib.suppress(OSError, EOFError):
-            serve(requests, socket.socket(fileno=descriptors[0]), models)
-    os.killpg(0, signal.SIGKILL)  # the server has gone, and a decoder that hangs would not notice
+            serve(requests, socket.socket(fileno=descriptors[0]))
+        reap()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for pid in children:  # the server has gone, and a decoder that hangs would not notice
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    os._exit(0)
 
 
 if __name__ == "__main__":
