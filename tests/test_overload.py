@@ -1,4 +1,6 @@
 import asyncio
+import re
+from types import SimpleNamespace
 
 import aiohttp
 import pytest
@@ -8,8 +10,10 @@ from hypothesis import strategies as st
 from browser_peer import SDP, Client, browse
 from carrier import CREDENTIALS, DIALECTS, phone, post
 from phones import EVERY_LINE, by_audiosocket
-from ringfence_voice.server import capacity
+from ringfence_voice.server import admission as admitting
 from ringfence_voice.server.admission import Admission
+from ringfence_voice.server.capacity import TICK_S, Capacity
+from ringfence_voice.server.cpu_meter import Usage
 from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.transports.carriers.transport import Carrier
@@ -23,34 +27,39 @@ from support import Server, until
 TWILIO, SIP, WEBRTC = Carrier(Twilio("token")), Sip(ServerSettings()), WebRtc(ServerSettings())
 
 
-@pytest.fixture
-def one_core(monkeypatch):
-    monkeypatch.setattr(capacity, "processor_share", lambda: 1)
-    return capacity.Capacity(object(), object(), processes=1)
+def measured(cost=0.025, cores=1, available=1, processes=1):
+    capacity = Capacity(cost, cores, processes)
+    capacity.observe(Usage(0, available), 0, 1)
+    return capacity
 
 
 @pytest.mark.parametrize(
-    ("busy", "lag", "load", "unsettled", "calls"),
+    ("used", "available", "lag", "load", "calls"),
     [
-        (0, 0, 0, 0, 16),
-        (0.6, 0, 16, 9, 16),
-        (0.2, 0, 16, 0, 27),
-        (0, 0, 30, 0, 32),
-        (0.97, 0, 9, 0, 9),
-        (0.3, 0.08, 1, 0, 4),
+        pytest.param(0, 1, 0, 0, 29, id="idle"),
+        pytest.param(0, 0.5, 0, 0, 13, id="half the core is taken"),
+        pytest.param(0, 0.05, 0, 0, 7, id="nearly all is taken"),
+        pytest.param(0.06, 1, 0, 1, 27, id="a lone call's overheads count little"),
+        pytest.param(0.8, 1, 0, 20, 17, id="dear calls"),
+        pytest.param(0.6, 1, 0, 3, 3, id="a few very dear calls"),
+        pytest.param(0.4, 1, 0, 25, 46, id="cheap calls"),
+        pytest.param(0.02, 1, 0, 25, 61, id="silent calls"),
+        pytest.param(0.25, 1, 0.08, 10, 10, id="a late event loop"),
     ],
 )
-def test_capacity_follows_what_calls_cost(one_core, busy, lag, load, unsettled, calls):
-    for tick in range(200):
-        one_core.tick(now := tick * (capacity.TICK_S + lag), now * busy)
-    assert round(one_core.calls(load, unsettled)) == calls
+def test_capacity_follows_what_calls_cost_and_what_is_left(used, available, lag, load, calls):
+    capacity = measured()
+    for step in range(200):
+        capacity.tick(step * (TICK_S + lag))
+        capacity.observe(Usage(used, available), load, 1)
+    assert round(capacity.calls(load)) == calls
 
 
 @given(st.lists(st.tuples(st.sampled_from(["reserve", "stream", "direct", "end"]), st.integers(0, 1)), max_size=40))
 def test_server_processes_never_exceed_the_limit_together_and_keep_every_reservation(script):
     settings, (first, second) = ServerSettings(max_calls=3), (LoadTable(2, 0), LoadTable(2, 1))
     second._memory = first._memory
-    processes = [Admission(settings, capacity.Capacity(None, None, 2), load_table) for load_table in (first, second)]
+    processes = [Admission(settings, measured(processes=2), load_table) for load_table in (first, second)]
     reserved, slots = [], []
     for number, (step, index) in enumerate(script):
         try:
@@ -68,16 +77,57 @@ def test_server_processes_never_exceed_the_limit_together_and_keep_every_reserva
         assert len(reserved) + len(slots) <= 3
 
 
-def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to_ten(one_core):
-    def admitted(*who):
-        admission = Admission(ServerSettings(), one_core, LoadTable())
-        with pytest.raises(Busy) as busy:
-            while admission.take(*who):
-                pass
-        return len(admission.slots), busy.value.reason
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(admitting, "time", clock)
+    return clock
 
-    assert [admitted(SIP, "192.0.2.1"), admitted(WEBRTC, "127.0.0.1")] == [(16, "full"), (12, "full")]
+
+def fill(admission, *who):
+    with pytest.raises(Busy) as busy:
+        while admission.take(*who):
+            pass
+    return len(admission.slots), busy.value.reason
+
+
+def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to_ten(clock):
+    def admitted(*who, cost=0.025):
+        return fill(Admission(ServerSettings(), measured(cost), LoadTable()), *who)
+
+    assert [admitted(SIP, "192.0.2.1"), admitted(WEBRTC, "127.0.0.1")] == [(21, "full"), (16, "full")]
     assert admitted(WEBRTC, "192.0.2.1") == (10, "address")
+    assert admitted(WEBRTC, "127.0.0.1", cost=2) == (1, "full")
+
+
+def test_webhooks_count_as_arrivals_and_callers_who_come_later_fill_the_rest(clock):
+    admission, reserved = Admission(ServerSettings(), measured(), LoadTable()), []
+    with pytest.raises(Busy):
+        while True:
+            admission.reserve(TWILIO, name := str(len(reserved)))
+            reserved.append(name)
+    assert len([admission.take(TWILIO, reservation=each) for each in reserved]) == 21
+    for _ in range(3):
+        clock.now += 3
+        fill(admission, SIP)
+    assert len(admission.slots) == 29
+
+
+async def test_a_server_measures_itself_and_its_children(tmp_path):
+    with Server(tmp_path, "--log-level", "debug", RINGFENCE_MAX_CALLS="", **CREDENTIALS) as server:
+        assert re.search(r"about \d+ at once", server.banner)
+        async with phone(server) as call:
+            await call.say("question")
+            await until(lambda: "answered in" in server.log)
+            found = r"([\d.]+) calls use ([\d.]+) of ([\d.]+) cores, at ([\d.]+) each"
+            await until(lambda: any(float(each[0]) for each in re.findall(found, server.log)[1:]))
+    load, used, available, cost = map(float, re.findall(found, server.log)[-1])
+    assert (load <= 1, 0 < used <= available + 0.2, 0.002 < cost < 1, "Traceback" in server.log) == (
+        True,
+        True,
+        True,
+        False,
+    )
 
 
 async def test_each_protocol_refuses_in_its_own_way(tmp_path):

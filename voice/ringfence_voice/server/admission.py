@@ -5,17 +5,20 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..common.addresses import is_loopback
 from ..transports.protocol import Busy, BusyReason, Transport
-from .capacity import SETTLED_AFTER_S, TICK_S, Capacity
+from .capacity import TICK_S, Capacity
 from .load_table import LoadTable, Row
 from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")
 RESERVATION_S = 5.0
 IMBALANCE = 2  # calls that a server process takes over its share while others have room
+SETTLED_AFTER_S = 8.0  # a younger call has not yet shown all that it costs
+# Callers who arrive together finish their first sentences together, so each counts for more at first.
+ARRIVING_S, ARRIVING_EXTRA = 2.5, 0.4
 
 
 @dataclass(eq=False)
@@ -23,7 +26,7 @@ class TakenSlot:
     transport: Transport
     address: str | None
     _leave: Callable[["TakenSlot"], None]
-    since: float = field(default_factory=time.monotonic)
+    since: float
 
     def release(self) -> None:
         self._leave(self)
@@ -50,8 +53,8 @@ class Admission:
 
     @property
     def limit(self) -> int:
-        """For all server processes, before anything has been measured."""
-        return self._settings.max_calls or self._capacity.expected * self._load_table.processes
+        """For all server processes, with no other program running."""
+        return self._settings.max_calls or self._capacity.on_idle_cores * self._load_table.processes
 
     def reserve(self, transport: Transport, reservation: str, address: str | None = None) -> None:
         """Hold a slot for a carrier's stream, which may come to any server process. Raises Busy."""
@@ -66,7 +69,7 @@ class Admission:
         if reservation is not None and self._reservations.pop(reservation, None) is None and reserved:
             self._claimed_from_others.append(time.monotonic())
         self._check(transport, address, reserved, here=True, is_new=reservation is None)
-        self.slots.add(slot := TakenSlot(transport, address, self._leave))
+        self.slots.add(slot := TakenSlot(transport, address, self._leave, time.monotonic()))
         self._post()
         return slot
 
@@ -102,7 +105,9 @@ class Admission:
             fits = True
         else:
             own = rows[self._load_table.index].room + IMBALANCE
-            fits = sum(row.room for row in rows) - waiting >= min(weight, self.limit) and (own >= weight or not here)
+            room = sum(row.room for row in rows) - waiting * (1 + ARRIVING_EXTRA)
+            is_nearly_empty = sum(row.calls for row in rows) + waiting + 1 <= self._capacity.fewest * len(rows)
+            fits = is_nearly_empty or (room >= weight and (own >= weight or not here))
         return None if fits else "full"
 
     @staticmethod
@@ -115,10 +120,15 @@ class Admission:
             del self._reservations[oldest]
         while self._claimed_from_others and self._claimed_from_others[0] < now - RESERVATION_S:
             self._claimed_from_others.popleft()
-        weights = [(slot.transport.call_weight, now - slot.since < SETTLED_AFTER_S) for slot in self.slots]
-        load = sum(weight for weight, _ in weights)
-        room = self._capacity.calls(load, sum(weight for weight, young in weights if young)) - load
-        self._load_table.post(Row(len(self.slots), room, len(self._reservations) - len(self._claimed_from_others), now))
+        load = arriving = settled = 0.0
+        for slot in self.slots:
+            weight, age = slot.transport.call_weight, now - slot.since
+            load += weight
+            arriving += weight * max(1 - age / ARRIVING_S, 0)
+            settled += weight * min(age / SETTLED_AFTER_S, 1)
+        room = self._capacity.calls(load) - load - ARRIVING_EXTRA * arriving
+        reserved = len(self._reservations) - len(self._claimed_from_others)
+        self._load_table.post(Row(len(self.slots), room, reserved, now, settled))
         return self._load_table.rows()
 
     async def publish_load(self) -> None:

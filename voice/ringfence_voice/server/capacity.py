@@ -1,42 +1,76 @@
-"""How many calls this process can serve well, from what a call should cost and what calls are costing now."""
+"""How many calls this process can serve well, from what calls cost and the processor time that it can have."""
 
-import time
+import math
 from collections import deque
 
-from ..common.cores import processor_share
+from .cpu_meter import Usage
 
 TICK_S = 0.1
-BUDGET = 0.65  # of a core: past this, waits grow quickly
-MOST_CORES = 1.5  # that one process can use, for all that recognition runs outside the GIL
-RECOGNIZER_COST, SYNTHESIZER_COST = 0.032, 0.008  # of a core for each call, where an engine does not say
+MOST_CORES = 2.0  # that one process can use: about a third of a call's work is under its GIL
+# Turns queue for the processor. The fewer calls fill it, the longer each turn takes, and the more must be kept free.
+BUDGET, SPARE_CALLS = 0.8, 3.0
+FEWEST = 1 / 6  # of the calls that would fill its cores, taken however busy the machine is
 STRAINED_ABOVE, STRAINED_LAG_S, STRAIN_TICKS = 0.92, 0.04, 30
-SETTLED_AFTER_S = 15.0  # a younger call has not yet shown what it costs
+# What calls cost is a regression on their number, so that a lone call, which bears all the overheads, counts little.
+MEMORY_S = 60.0
+FIRST_COST_WEIGHT = 10**2 * 15.0  # as much as ten calls for 15 s
+OVERHEAD, OVERHEAD_WEIGHT = 0.1, 100.0  # at most so much of a core is not the calls' own, so a few dear ones do count
+CHEAPEST = 0.5  # of the first cost: callers who are silent now may all begin to talk
 
 
 class Capacity:
-    def __init__(self, recognizer: object, synthesizer: object, processes: int) -> None:
-        self._cost = float(
-            getattr(recognizer, "core_share", RECOGNIZER_COST) + getattr(synthesizer, "core_share", SYNTHESIZER_COST)
-        )
-        self._cores = min(processor_share() / processes, MOST_CORES)
-        self.expected = max(round(self._cores * BUDGET / self._cost), 1)
-        self._ticks: deque[tuple[float, float]] = deque(maxlen=round(SETTLED_AFTER_S / TICK_S))
+    def __init__(self, cost: float, cores: float, processes: int = 1) -> None:
+        """`cores` and each `Usage` are for all the server processes."""
+        self.first_cost = cost  # of a core, for each call
+        self._processes = processes
+        self._cores = cores
+        self._usage = Usage(0, cores / 2)  # until it is known what other programs take
+        self._ticks: deque[float] = deque(maxlen=STRAIN_TICKS + 1)
+        self._use_by_load = self._load_squared = self._load = 0.0
 
-    def tick(self, now: float, cpu: float | None = None) -> None:
+    def tick(self, now: float) -> None:
         """Call this every TICK_S, as nearly as the event loop allows."""
-        self._ticks.append((now, time.process_time() if cpu is None else cpu))
+        self._ticks.append(now)
 
-    def calls(self, load: float, unsettled: float) -> float:
-        """The expected number; fewer if the process is struggling; up to twice as many if calls prove cheap."""
-        if len(self._ticks) > STRAIN_TICKS:
-            lag = (self._ticks[-1][0] - self._ticks[-1 - STRAIN_TICKS][0]) / STRAIN_TICKS - TICK_S
-            if lag > STRAINED_LAG_S or self._busy(STRAIN_TICKS) > STRAINED_ABOVE * self._cores:
-                return max(min(load, self.expected), self.expected // 4, 1)
-        if len(self._ticks) == self._ticks.maxlen:
-            spare = (self._cores * BUDGET - self._busy(len(self._ticks) - 1)) / self._cost - unsettled
-            return max(self.expected, min(load + spare, 2 * self.expected))
-        return self.expected
+    def observe(self, usage: Usage, load: float, seconds: float) -> None:
+        """`load` is the calls that caused that usage."""
+        self._usage, kept = usage, math.exp(-seconds / MEMORY_S)
+        self._use_by_load = self._use_by_load * kept + usage.used * load * seconds
+        self._load = self._load * kept + load * seconds
+        self._load_squared = self._load_squared * kept + load**2 * seconds
 
-    def _busy(self, ticks: int) -> float:
-        (began, cpu_then), (now, cpu_now) = self._ticks[-1 - ticks], self._ticks[-1]
-        return (cpu_now - cpu_then) / (now - began)
+    @property
+    def cost(self) -> float:
+        found = (self._use_by_load + self.first_cost * FIRST_COST_WEIGHT) / (self._load_squared + FIRST_COST_WEIGHT)
+        at_least = (self._use_by_load - OVERHEAD * self._processes * self._load) / (
+            self._load_squared + OVERHEAD_WEIGHT
+        )
+        return max(found, at_least, self.first_cost * CHEAPEST)
+
+    def calls(self, load: float = 0) -> float:
+        """No more than it has, if it is struggling."""
+        fitting = self._fitting(self._usage.available)
+        if load and self._is_strained:
+            fitting = min(fitting, load)
+        return max(fitting, self.fewest)
+
+    @property
+    def on_idle_cores(self) -> int:
+        return int(max(self._fitting(self._cores), self.fewest))
+
+    @property
+    def fewest(self) -> float:
+        return max(FEWEST * self._filling(self._cores), 1)
+
+    def _fitting(self, cores: float) -> float:
+        return BUDGET * self._filling(cores) - SPARE_CALLS
+
+    def _filling(self, cores: float) -> float:
+        return min(cores / self._processes, MOST_CORES) / self.cost
+
+    @property
+    def _is_strained(self) -> bool:
+        is_late = len(self._ticks) > STRAIN_TICKS and (
+            (self._ticks[-1] - self._ticks[0]) / STRAIN_TICKS - TICK_S > STRAINED_LAG_S
+        )
+        return is_late or self._usage.used > STRAINED_ABOVE * self._usage.available

@@ -5,7 +5,7 @@ import os
 import struct
 from typing import NamedTuple
 
-ROW = struct.Struct("4d")
+ROW = struct.Struct("5d")
 
 
 class Row(NamedTuple):
@@ -13,6 +13,7 @@ class Row(NamedTuple):
     room: float = 0  # for further calls
     reserved: float = 0  # calls that a webhook has accepted, less those whose streams have come
     alive_at: float = 0  # on the monotonic clock, which processes share
+    settled: float = 0  # its calls by their weight, and by how far each has yet shown what it costs
 
 
 class LoadTable:

@@ -11,16 +11,19 @@ from typing import Any
 from ringfence.common.tasks import Tasks, wait_until
 
 from ..call.engine import Engine
+from ..common.cores import processor_share
 from ..transports.protocol import Transport
 from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission
 from .app import create_app
+from .call_cost import estimated_cost
 from .capacity import Capacity
 from .context import ContextForTransport, ServerContext
 from .http import HttpServer
 from .listeners import HTTP, Listeners
 from .load_table import LoadTable
+from .measuring import keep_measuring
 from .metrics import Metrics
 from .settings import ServerSettings
 
@@ -125,14 +128,17 @@ def build_server(
     is_demo: bool = False,
 ) -> Server:
     parts, metrics = engine.parts, Metrics()
-    admission = Admission(
-        settings, Capacity(parts.recognizer, parts.voice.synthesizer, load_table.processes), load_table
-    )
+    cost = estimated_cost(parts.recognizer, parts.voice.synthesizer)
+    capacity = Capacity(cost, processor_share(), load_table.processes)
+    admission = Admission(settings, capacity, load_table)
     admission.on_refusal = metrics.refused
     parts.runtime.observers.append(metrics.observe)
     parts.watchers.append(metrics.watch)
     metrics.expect(parts.runtime.rollout.chain)
     access = Access(settings, Tickets(parts.runtime.store, "call"))
-    return Server(
-        ServerContext(engine, settings, transports, listeners, access, admission, metrics, load_table.index, is_demo)
+    context = ServerContext(
+        engine, settings, transports, listeners, access, admission, metrics, load_table.index, is_demo
     )
+    if not settings.max_calls:
+        context.tasks.start(keep_measuring(capacity, parts.recognizer, parts.voice.synthesizer, load_table))
+    return Server(context)

@@ -4,7 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -22,7 +22,7 @@ from ...language.spoken_words import known_stretches, spoken_words
 from ..protocol import Transcript, Vocabulary, Word
 from .decoders import SHORT_PRIMER, Decoder, Decoders
 from .graph import ONLY_IN_ENGLISH
-from .host import DecoderDied, DecoderHung
+from .host import DecoderDied, DecoderHung, cpu_spent
 from .late_phrases import with_late_phrases
 from .loading import GRAPH, Model
 from .readings import Reading, alternatives, best_words, between
@@ -31,6 +31,8 @@ from .second_pass import UNKNOWN, corrected_choice
 DEFAULT_MODEL = ("rhasspy/vosk-models", "en/vosk-model-small-en-us-0.15.zip")
 # Vosk adapts to the line as it listens. Until it has heard some phone-band speech, it misses the "s" of "yes".
 PRIMER = Path(__file__).with_name("phone_primer.ulaw")  # synthesized by audio_fixtures/make.py
+TRIAL_PACE, TRIAL_S = 0.8, 1.5  # the primer, so slowed, is new speech to a decoder
+TRIAL_S_PER_CALL_S = 0.27  # of that speech, for as much work as real callers make
 REWIND_S = 1.8
 SPARE_THREADS = 2  # so that other calls go on while a decoder hangs
 LONGEST_QUEUE_S = 1.0
@@ -38,6 +40,8 @@ LONGEST_BACKLOG = size_of(6.0, WIDEBAND)
 
 
 class Vosk:
+    core_share = 0.017
+
     def __init__(
         self, folder: Path | None = None, language: str | None = None, vocabulary: Vocabulary | None = None
     ) -> None:
@@ -55,11 +59,10 @@ class Vosk:
         self.language = language or self._language_of(folder)
         self.takes_grammar = any((folder / name).is_file() for name in (GRAPH, "Gr.fst"))
         self.in_graph = frozenset((*vocabulary.examples, *vocabulary.keywords) if self._model.has_vocabulary else ())
-        primer = to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), PHONE_BAND, WIDEBAND))
         streams = math.ceil(processor_share() / self._model.host.users)
         self.threads = streams + SPARE_THREADS
         self._catching_up = threading.Semaphore(streams)
-        self._phone_band = Decoders(self._model, primer if self.language == "en" else b"", streams)
+        self._phone_band = Decoders(self._model, _primer() if self.language == "en" else b"", streams)
         self._wideband = Decoders(self._model, b"", streams)
 
     def _language_of(self, folder: Path) -> str:
@@ -79,6 +82,16 @@ class Vosk:
     def open(self, phone_band: bool) -> "VoskRecognition":
         return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
 
+    def measure_core_share(self) -> float:
+        """From some speech decoded here and now. That also leaves a decoder ready for the first call."""
+        speech = _primer(TRIAL_PACE)[: size_of(TRIAL_S, WIDEBAND)]
+        with suppress(DecoderDied, DecoderHung), closing(self.open(phone_band=True)) as recognition:
+            began = cpu_spent.seconds
+            recognition.feed(speech)
+            recognition.transcript(Expect())
+            return (cpu_spent.seconds - began) / seconds_in(len(speech), WIDEBAND) * TRIAL_S_PER_CALL_S
+        return self.core_share
+
     @contextmanager
     def in_turn(self) -> Iterator[None]:
         """More at once than there are cores would only delay each other. One that hangs is not waited for."""
@@ -95,6 +108,10 @@ class Vosk:
             decoder.start_afresh(primer)
         decoder.feed(pcm)
         return best_words(decoder.finish_stretch(offset))
+
+
+def _primer(pace: float = 1) -> bytes:
+    return to_pcm(resample(to_samples(from_ulaw(PRIMER.read_bytes())), round(PHONE_BAND * pace), WIDEBAND))
 
 
 class VoskRecognition:

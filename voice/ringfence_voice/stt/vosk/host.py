@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 HUNG_AFTER_S = 5.0  # no request takes a tenth of this on a core that is free
+KERNELS = {"SkylakeX": ("avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"), "Haswell": ("avx2", "fma")}
 
 
 class DecoderDied(Exception):
@@ -128,9 +129,19 @@ def start_host(requests: socket.socket) -> subprocess.Popen[bytes]:
         pass_fds=[requests.fileno()],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        env=_matrix_kernels() | os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         process_group=0,  # Ctrl-C is for the server to act on
     )
+
+
+def _matrix_kernels() -> dict[str, str]:
+    """Vosk's OpenBLAS goes by a processor's model, and gives one that is newer than itself slower code."""
+    with contextlib.suppress(OSError), open("/proc/cpuinfo") as described:
+        flags = next((set(line.split()) for line in described if line.startswith("flags")), set())
+        for name, needed in KERNELS.items():
+            if flags.issuperset(needed):
+                return {"OPENBLAS_CORETYPE": name}
+    return {}
 
 
 def stop_host(process: subprocess.Popen[bytes], requests: socket.socket) -> None:
