@@ -31,20 +31,26 @@ class _Counters(NamedTuple):
     used_by_group: float  # that shares our quota
 
 
+def processor_seconds(pid: int) -> float:
+    """Of a process and all its descendants, those that have been reaped included."""
+    seconds = 0.0
+    for process in (root := psutil.Process(pid), *root.children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
+
+
 class CpuMeter:
     """Its methods block."""
 
     def __init__(self, server: int) -> None:
-        self._server = psutil.Process(server)
+        self._server = server
         self._counters = deque([self._count()])
         self._probes: deque[float] = deque(maxlen=KEPT_PROBES)
         self._probed_at = -PROBE_EVERY_S
 
     def _count(self) -> _Counters:
-        used = used_by_group = 0.0
-        for process in (self._server, *self._server.children(recursive=True)):
-            with contextlib.suppress(psutil.Error):
-                used += sum(process.cpu_times()[:4])  # with that of the children it has reaped
+        used, used_by_group = processor_seconds(self._server), 0.0
         with contextlib.suppress(OSError):
             used_by_group = quota.used_seconds() if (quota := tightest_quota()) else 0
         ours, cores = allowed_cores(), enumerate(psutil.cpu_times(percpu=True))

@@ -1,10 +1,9 @@
 """Many callers at once, in real time, on lines with no network."""
 
 import asyncio
-import itertools
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,10 +11,9 @@ import numpy as np
 from ringfence import Conversation
 from ringfence.api.party import Party
 
-from ..audio.pcm import FRAME_S, PHONE_BAND, Samples, resample, seconds_in, size_of, to_pcm
+from ..audio.pcm import FRAME_S, PHONE_BAND, Samples, from_ulaw, seconds_in, size_of, to_pcm, to_ulaw
 from ..call.engine import Engine
 from ..call.line import Notice
-from .conditions import NOMINAL_SPEECH_RMS
 
 RAMP_S = 4.0
 PATIENCE_S = 6.0
@@ -79,16 +77,13 @@ class _Caller:
         await asyncio.sleep(self._due - self._loop.time())
         self.call.hear(frame)
 
-    async def converse(self, clips: list[Samples], until: float) -> None:
-        sentences = itertools.cycle(random.sample(clips, len(clips)))
+    async def converse(self, speech: Iterator[Samples], until: float) -> None:
         while self._due < until and not self.call.ended:
             while self._due < self._dry_at + THINKING_S or not self.call.floor.at_rest:
                 if self.call.ended:
                     return
                 await self._send()
-            # A new pace and new noise each time, since Vosk is quicker on sound that it has heard before.
-            speech = resample(next(sentences), round(self.rate * random.uniform(0.92, 1.08)), self.rate)
-            pcm = to_pcm(speech + np.random.default_rng().normal(0, 20, len(speech)))
+            pcm = from_ulaw(to_ulaw(to_pcm(next(speech))))
             for offset in range(0, len(pcm), FRAME):
                 await self._send(pcm[offset : offset + FRAME].ljust(FRAME, b"\0"))
             spoke_until, self._replied_at = self._due, None
@@ -100,21 +95,14 @@ class _Caller:
                 self._tally.lost += 1
 
 
-def as_phone_speech(samples: Samples) -> Samples:
-    """At a phone line's level, and ending where the speech does."""
-    loud = np.flatnonzero(np.abs(samples) > np.abs(samples).max() / 30)
-    speech = samples[: loud[-1] + 1] if len(loud) else samples
-    return speech * np.float32(NOMINAL_SPEECH_RMS / (speech.std() or 1))
-
-
-async def run_load(engine: Engine, clips: list[Samples], calls: int, seconds: float) -> Tally:
+async def run_load(engine: Engine, speech: Iterator[Samples], calls: int, seconds: float) -> Tally:
     tally, until = Tally(), asyncio.get_running_loop().time() + RAMP_S * (calls > 1) + seconds
 
     async def dial(index: int) -> None:
         await asyncio.sleep(RAMP_S * index / calls)
         while asyncio.get_running_loop().time() < until:
             caller = _Caller(engine, tally)
-            await caller.converse(clips, until)
+            await caller.converse(speech, until)
             caller.call.hang_up()
             await asyncio.sleep(FRAME_S)
 
