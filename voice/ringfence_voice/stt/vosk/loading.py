@@ -14,6 +14,7 @@ from .host import HUNG_AFTER_S, DecoderDied, DecoderHung, DecoderProcess, Host
 
 GRAPH, SEARCH, FEATURES = "graph/Gr.fst", "conf/model.conf", "conf/mfcc.conf"
 FEWER_HYPOTHESES = b"\n--min-active=50\n"  # keeping 200 that the beam rules out costs a quarter more
+SMALL_MODELS_SEARCH = b"--max-active=3000\n", b"--max-active=1500\n"  # hears as well, for a tenth less
 MORE_ALTERNATIVES = b"--lattice-beam=3.0\n"  # than a small model keeps by itself
 NO_DITHER = b"\n--dither=0\n"  # its own is random, so one recording could give two transcripts
 FIRST_LOAD_WITHIN_S = 600.0
@@ -71,7 +72,7 @@ def _prepared(folder: Path, vocabulary: Vocabulary) -> Iterator[tuple[Path, bool
             if part in ("conf", "graph"):
                 (copy / part).mkdir()
             elif part in settings:
-                (copy / part).write_bytes(path.read_bytes() + settings[part])
+                (copy / part).write_bytes(path.read_bytes().replace(*SMALL_MODELS_SEARCH) + settings[part])
             else:
                 (copy / part).symlink_to(graph if graph and part == GRAPH else path.resolve())
         yield copy, graph is not None
