@@ -32,7 +32,7 @@ def utterances(clips: Sequence[Samples], are_synthesized: bool) -> Iterator[Samp
 
 def _roughened(sentence: Samples, others: Sequence[Samples], random: np.random.Generator) -> Samples:
     """With a false start and a room's echo, a synthesized sentence costs what a person's does."""
-    other, size = others[random.integers(len(others))], round(random.uniform(*FALSE_START_S) * PHONE_BAND)
+    other, size = others[int(random.integers(len(others)))], round(random.uniform(*FALSE_START_S) * PHONE_BAND)
     false_start = other[random.integers(max(len(other) - size, 1)) :][:size]
     hesitation = np.zeros(round(HESITATION_S * PHONE_BAND) * (random.random() < HESITATING))
     speech = np.concatenate([false_start, hesitation, sentence])
