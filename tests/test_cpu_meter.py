@@ -89,3 +89,16 @@ def test_the_work_of_a_child_that_has_ended_counts():
         server.communicate(b"\n")
     assert usage.used * (after.at - before.at) >= 0.07
     assert 0 < meter._share_of_a_thread() <= 1.1
+
+
+def test_a_program_that_has_just_started_counts_at_once_and_one_that_has_ended_only_in_time(monkeypatch):
+    def counters():
+        idle = 0.0
+        for second, spare in enumerate([0, 1, 1, 1, 1, 0.5, 0.5, 0.5, 0.5, 0.5, 1, 1, 1, 1, 1]):
+            yield cpu_meter._Counters(second, 0, idle := idle + spare, 0)
+
+    made_up = counters()
+    monkeypatch.setattr(cpu_meter, "processor_share", lambda: 1)
+    monkeypatch.setattr(CpuMeter, "_count", lambda _: next(made_up))
+    meter = CpuMeter(0)
+    assert [meter.read().available for _ in range(14)] == [1] * 4 + [0.5] * 5 + [0.6, 0.7, 0.8, 0.9, 1]

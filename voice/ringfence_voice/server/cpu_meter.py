@@ -3,17 +3,17 @@
 import contextlib
 import hashlib
 import time
-from collections import deque
 from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 import psutil
 
 from ..common.cores import allowed_cores, processor_share, tightest_quota
 
-WINDOW_S = 5.0
+WINDOW_S, LATELY_S = 5.0, 1.2
 CONTENDED_BELOW = 0.04  # of the cores, left unused
-PROBE_EVERY_S, PROBE_CPU_S, KEPT_PROBES = 2.0, 0.025, 4
+PROBE_EVERY_S, PROBE_CPU_S, PROBE_KEPT_S = 2.0, 0.025, 8.0
 _BLOCK = bytes(1 << 20)
 
 
@@ -45,9 +45,8 @@ class CpuMeter:
 
     def __init__(self, server: int) -> None:
         self._server = server
-        self._counters = deque([self._count()])
-        self._probes: deque[float] = deque(maxlen=KEPT_PROBES)
-        self._probed_at = -PROBE_EVERY_S
+        self._counters = [self._count()]
+        self._probes: list[tuple[float, float]] = []  # when, and how much slower than on a free core
 
     def _count(self) -> _Counters:
         used, used_by_group = processor_seconds(self._server), 0.0
@@ -58,29 +57,35 @@ class CpuMeter:
         return _Counters(time.monotonic(), used, idle, used_by_group)
 
     def read(self) -> Usage:
-        self._counters.append(last := self._count())
-        while len(self._counters) > 2 and self._counters[0].at < last.at - WINDOW_S:
-            self._counters.popleft()
-        first, cores = self._counters[0], processor_share()
-        # A process that dies unreaped takes its count with it, so only the rises are added up.
-        rises = (max(after.used - before.used, 0) for before, after in pairwise(self._counters))
+        """Time that another program takes is missed at once, and is counted on only when it has long been free."""
+        self._counters.append(self._count())
+        self._counters = self._within(WINDOW_S)
+        usage, lately = self._usage(self._counters), self._usage(self._within(LATELY_S))
+        return Usage(usage.used, min(usage.available, lately.available))
+
+    def _within(self, seconds: float) -> list[_Counters]:
+        *older, before, last = self._counters
+        return [*(each for each in older if each.at >= last.at - seconds), before, last]
+
+    def _usage(self, counters: list[_Counters]) -> Usage:
+        first, last, cores = counters[0], counters[-1], processor_share()
         seconds = last.at - first.at
-        used = sum(rises) / seconds
+        # A process that dies unreaped takes its count with it, so only the rises are added up.
+        used = sum(max(after.used - before.used, 0) for before, after in pairwise(counters)) / seconds
         within_quota = cores - (last.used_by_group - first.used_by_group) / seconds
         spare = max(min((last.idle - first.idle) / seconds, within_quota), 0)
         available = used + spare
         if spare < CONTENDED_BELOW * cores and used < (1 - 2 * CONTENDED_BELOW) * cores:
             # Programs that take all there is give some of it back, by their number and priority.
             available = max(available, cores * self._share_of_a_thread() / (1 - used / cores))
-        else:
-            self._probes.clear()
         return Usage(used, min(available, cores))
 
     def _share_of_a_thread(self) -> float:
         """Of a core, found by asking for all of one for a moment."""
-        if not self._probes or time.monotonic() - self._probed_at > PROBE_EVERY_S:
-            self._probed_at, began = time.monotonic(), time.thread_time()
+        now, began = time.monotonic(), time.thread_time()
+        self._probes = [each for each in self._probes if each[0] > now - PROBE_KEPT_S]
+        if not self._probes or now - self._probes[-1][0] > PROBE_EVERY_S:
             while (spent := time.thread_time() - began) < PROBE_CPU_S:
                 hashlib.sha3_256(_BLOCK)  # outside the GIL
-            self._probes.append((time.monotonic() - self._probed_at) / spent)
-        return len(self._probes) / sum(self._probes)
+            self._probes.append((now, (time.monotonic() - now) / spent))
+        return 1 / fmean(slowness for _, slowness in self._probes)

@@ -12,7 +12,7 @@ from .cpu_meter import CpuMeter
 from .load_table import LoadTable
 
 log = logging.getLogger("ringfence")
-EVERY_S = 1.0
+EVERY_S = 0.5
 FIRST_AFTER_S = 0.25  # the system counts in hundredths of a second
 
 

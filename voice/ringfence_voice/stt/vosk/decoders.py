@@ -96,6 +96,8 @@ class Decoders:
             self._calls -= 1
             decoder = self._take_idle(lambda each: each.adapted_to is caller)
             self._lent += decoder is not None
+            if not self._calls:  # more were needed only in a rush
+                self._idle = sorted(self._idle, key=lambda each: each.seconds)[-self._streams - 1 :]
         if decoder:
             self._refresh(decoder)
 
@@ -141,5 +143,5 @@ class Decoders:
         """Pass None for one that broke. The process of one that is not kept ends with it."""
         with self._lock:
             self._lent -= 1
-            if decoder and decoder.seconds < RETIRE_AFTER_S and len(self._idle) < self._streams + 2:
+            if decoder and decoder.seconds < RETIRE_AFTER_S:
                 self._idle.append(decoder)
