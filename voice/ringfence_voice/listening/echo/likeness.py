@@ -25,21 +25,27 @@ class Likeness:
         self._step = round(STEP_S * rate)
         self._taper = np.hanning(4 * self._step).astype(np.float32)
         self._ahead = round(-DELAYS_S[0] * rate)
-        self._played = np.zeros((len(DELAYS_S), 128), np.float32)
-        self._position, self._version = 0, -1
+        # The newest first, from row `_top` on. Rows are added above it, so that the rest seldom need moving.
+        self._played = np.zeros((2 * len(DELAYS_S), 128), np.float32)
+        self._top = self._position = 0
+        self._version = -1
 
     def by_delay(self, heard: Samples, position: int) -> Samples:
         """From -1 to 1, for the last two frames of `heard`, which ends at `position`."""
-        steps, rest = divmod(position - self._position, self._step)
-        is_current = self._version == self._reference.version and not rest and 0 <= steps < len(DELAYS_S)
-        if count := steps if is_current else len(DELAYS_S):
+        rows, (steps, rest) = len(DELAYS_S), divmod(position - self._position, self._step)
+        is_current = self._version == self._reference.version and not rest and 0 <= steps < rows
+        if count := steps if is_current else rows:
+            if self._top < count:
+                self._played[rows:], self._top = self._played[self._top : self._top + rows], rows
+            self._top -= count
             played = self._reference.last((count + 3) * self._step, position + self._ahead)
-            newest = self._ripple(sliding_window_view(played, len(self._taper))[:: -self._step])
-            self._played = np.concatenate([newest, self._played[:-count]])
+            self._played[self._top : self._top + count] = (
+                self._ripple(sliding_window_view(played, len(self._taper))[:: -self._step]) if played.any() else 0
+            )
             self._position, self._version = position, self._reference.version
-        return self._played @ self._ripple(heard[-len(self._taper) :])
+        return self._played[self._top : self._top + rows] @ self._ripple(heard[-len(self._taper) :])
 
     def _ripple(self, windows: Samples) -> Samples:
         power = np.abs(np.fft.rfft(windows * self._taper)[..., BINS]) ** 2
         ripple = np.log1p(power / (DEPTH * power.max(axis=-1, keepdims=True) + 1e3)) @ _RIPPLE
-        return np.asarray(ripple / (np.linalg.norm(ripple, axis=-1, keepdims=True) + 0.1), np.float32)
+        return np.asarray(ripple / (np.sqrt(np.vecdot(ripple, ripple))[..., None] + 0.1), np.float32)
