@@ -1,7 +1,9 @@
-"""Finding the digits in a text, whether they are figures in any script or English words."""
+"""Finding the digits in a text, whether they are figures in any script or words in one of five languages."""
 
 import re
 from dataclasses import dataclass
+
+from .number_words import numbers_in_words
 
 _UNITS = "zero one two three four five six seven eight nine".split()
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
@@ -31,7 +33,7 @@ class Group:
 def digit_groups(text: str) -> list[Group]:
     groups: list[Group] = []
     last_size = 0
-    for number in map(_read, _NUMBER.finditer(text)):
+    for number in _numbers(text):
         size = 1 if number.in_words else len(number.digits)
         gap = text[groups[-1].end : number.start] if groups else "a"
         # Pairs with commas between them are a list.
@@ -64,6 +66,16 @@ def replace_spans(text: str, spans: list[tuple[int, int]], replacement: str) -> 
     kept = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     inner = (gap for gap in kept[1:-1] if not is_separator(gap))
     return replacement.join([kept[0], *inner, kept[-1]]) if spans else text
+
+
+def _numbers(text: str) -> list[Group]:
+    """Where two readings overlap, as in "vingt-six", the one that begins first or is longer."""
+    others = (Group(digits, start, end, in_words=True) for digits, start, end in numbers_in_words(text))
+    numbers: list[Group] = []
+    for each in sorted([*map(_read, _NUMBER.finditer(text)), *others], key=lambda each: (each.start, -each.end)):
+        if not numbers or each.start >= numbers[-1].end:
+            numbers.append(each)
+    return numbers
 
 
 def _read(found: re.Match[str]) -> Group:

@@ -12,7 +12,10 @@ _PHONE_LAYOUTS = ((10,), (3, 3, 4), (3, 7), (11,), (1, 3, 3, 4), (5, 6))
 
 class Cards(SecretKind):
     max_digits = 19
-    names = re.compile(r"\b(?:card|visa|mastercard|amex|american express|debit|credit)\b", re.IGNORECASE)
+    names = re.compile(
+        r"\b(?:card|visa|mastercard|amex|american express|d[eé]bito?|cr[eé]dito?|tarjeta|carte|cart[aã]o)\b|karte",
+        re.IGNORECASE,
+    )
 
     def __init__(self, may_go_on: bool) -> None:
         """A caller may give the rest later. A reply is whole."""

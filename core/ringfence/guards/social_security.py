@@ -7,7 +7,7 @@ from .secret_numbers import Candidate, SecretKind
 
 class SocialSecurityNumbers(SecretKind):
     min_digits, max_digits = 8, 10
-    names = re.compile(r"\b(?:ssn|s s n|social|itin)\b", re.IGNORECASE)
+    names = re.compile(r"\b(?:ssn|s s n|sociale?|itin)\b|sozialvers", re.IGNORECASE)
 
     def is_certain(self, candidate: Candidate) -> bool:
         return len(candidate.digits) == 9 and candidate.edges == {3, 5} and candidate.is_one_run

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 
 from text_to_num import alpha2digit
 
+from ..other_numbers import other_with_figures
 from .digit_groups import join_digit_groups
 from .homophones import resolve_homophones
 from .number_words import BIRTH, CURRENCIES, DIGITS, HOMOPHONES, LABELS, MONTHS, NUMBER_WORDS, REPEATS, TEENS, TENS
@@ -42,7 +43,7 @@ def with_figures(text: str, language: str, expecting_digits: bool = False) -> st
     if language == "en":
         text = _english(text, expecting_digits)
     elif language in OTHER_LANGUAGES:
-        text = alpha2digit(text, language)
+        text = other_with_figures(text, language, expecting_digits)
     return join_digit_groups(text, expecting_digits)
 
 
