@@ -12,13 +12,10 @@ from ..api.processors import PreProcessor, check_seconds
 from ..api.results import Block, Proceed
 from ..api.user import User
 from ..api.vocabulary import MAX_PHRASE_CHARS, MAX_PHRASES
-from ..common.words import plain_words
+from ..common.words import UNSPACED, plain_words
 from .options import as_list, current_input, own_or_built_in, with_defaults
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, Japanese and Chinese put no spaces between words; Korean joins particles to them.
-_UNSPACED = re.compile(
-    r"([\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff])"
-)
+_UNSPACED = re.compile(f"([{UNSPACED}])")
 
 
 def rate_limit(

@@ -1,1 +1,1 @@
-"""English words, numbers and speakable forms."""
+"""English words and numbers, as they are heard."""
