@@ -166,7 +166,19 @@ def test_the_local_voice_says_all_of_a_reply_on_which_a_service_fails(remote, af
     assert (call.type(f"say {reply}").audible, len(call.mouth.texts) > 1) == (reply, True)
 
 
-def test_an_interruption_stops_a_voice(ringfence_simulator, remote):
+def test_a_sentence_that_breaks_off_after_it_was_partly_heard_is_apologized_for_and_not_said_again(remote):
+    call = remote()
+    call.mouth.fault, call.mouth.fault_after_s = "wait", 6
+    call.type("say " + "on and " * 30 + "off. Never said.", wait=False)
+    call.wait(1)
+    call.mouth.fault = "raise"
+    call.wait()
+    (turn,) = call.turns
+    assert turn.audible.endswith(APOLOGY)
+    assert turn.audible.count("on and") <= 30 and "Never" not in turn.audible
+
+
+def test_an_interruption_stops_a_voice(remote):
     call = remote()
     call.mouth.fault, call.mouth.fault_after_s = "stall", 6
     call.type("say " + "on and " * 30 + "on.", wait=False)

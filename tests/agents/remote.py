@@ -65,9 +65,11 @@ class Mouth:
         try:
             for start in range(0, len(pcm), 1001):
                 if start >= self.fault_after_s * 32_000:
+                    while self.fault == "wait":
+                        await asyncio.sleep(0.01)
                     await misbehave(self.fault)
                 yield pcm[start : start + 1001]
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, GeneratorExit):
             self.stopped += 1
             raise
 

@@ -15,7 +15,9 @@ _NAMES_BY_MODULE = {
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
     ".speech": """BatchRecognizer EnergyDetector Expect Frame Pause Recognition Recognizer RuleBasedTurnDetector
-        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Vocabulary Word""",
+        SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Vocabulary Word
+        CartesiaSynthesizer DeepgramRecognizer ElevenLabsSynthesizer OpenAIRecognizer OpenAISynthesizer
+        WyomingRecognizer WyomingSynthesizer""",
     ".transports.callers": "identity_of",
     ".transports.carriers.dialect": "Dialect StreamStart Webhook",
     ".transports.carriers.transport": "Carrier",
@@ -32,9 +34,14 @@ if TYPE_CHECKING:
     from .outbound import place_call
     from .speech import (
         BatchRecognizer,
+        CartesiaSynthesizer,
+        DeepgramRecognizer,
+        ElevenLabsSynthesizer,
         EnergyDetector,
         Expect,
         Frame,
+        OpenAIRecognizer,
+        OpenAISynthesizer,
         Pause,
         Recognition,
         Recognizer,
@@ -46,6 +53,8 @@ if TYPE_CHECKING:
         TurnDetector,
         Vocabulary,
         Word,
+        WyomingRecognizer,
+        WyomingSynthesizer,
     )
     from .transports.callers import identity_of
     from .transports.carriers.dialect import Dialect, StreamStart, Webhook
@@ -61,9 +70,10 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 
 __all__ = [
-    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "Dialect", "EnergyDetector", "Expect", "Flow",
-    "Frame", "Line", "NotPlaced", "Notice", "Party", "Pause", "Playout", "Recognition", "Recognizer",
+    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "CartesiaSynthesizer", "DeepgramRecognizer",
+    "Dialect", "ElevenLabsSynthesizer", "EnergyDetector", "Expect", "Flow", "Frame", "Line", "NotPlaced", "Notice",
+    "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "Playout", "Recognition", "Recognizer",
     "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
-    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word", "identity_of",
-    "place_call",
+    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word",
+    "WyomingRecognizer", "WyomingSynthesizer", "identity_of", "place_call",
 ]  # fmt: skip

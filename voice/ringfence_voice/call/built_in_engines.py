@@ -9,8 +9,15 @@ from ringfence import RingfenceError
 from ringfence.api.language import language_of
 
 from ..common.downloads import ModelUnavailable, fetch_folder
+from ..stt.deepgram import DeepgramRecognizer
+from ..stt.openai import OpenAIRecognizer
 from ..stt.protocol import Recognizer, Vocabulary
+from ..stt.wyoming import WyomingRecognizer
+from ..tts.cartesia import CartesiaSynthesizer
+from ..tts.elevenlabs import ElevenLabsSynthesizer
+from ..tts.openai import OpenAISynthesizer
 from ..tts.protocol import Synthesizer
+from ..tts.wyoming import WyomingSynthesizer
 from .settings import SpeechSettings
 
 log = logging.getLogger("ringfence")
@@ -59,7 +66,8 @@ def _moonshine(order: Order) -> Recognizer:
 
     if order.code != "en":
         raise RingfenceError(f"Moonshine hears only English, not {order.language!r}.")
-    return Moonshine(order.folder)
+    is_its_folder = "moonshine" in (order.settings.stt, order.settings.local_stt)
+    return Moonshine(order.folder if is_its_folder else None)
 
 
 def _auto(order: Order) -> Recognizer:
@@ -86,5 +94,36 @@ def _piper(order: Order) -> Synthesizer:
     return Piper(voice)
 
 
-RECOGNIZERS: dict[str, Callable[[Order], Recognizer]] = {"auto": _auto, "vosk": _vosk, "moonshine": _moonshine}
-SYNTHESIZERS: dict[str, Callable[[Order], Synthesizer]] = {"pyttsx3": _pyttsx3, "piper": _piper}
+def _recognition_service(adapter: Callable[..., Recognizer]) -> Callable[[Order], Recognizer]:
+    def make(order: Order) -> Recognizer:
+        settings = order.settings
+        return adapter(settings.stt_url, model=settings.stt_service_model, api_key=settings.stt_key)
+
+    return make
+
+
+def _voice_service(adapter: Callable[..., Synthesizer], is_multilingual: bool = True) -> Callable[[Order], Synthesizer]:
+    def make(order: Order) -> Synthesizer:
+        settings = order.settings
+        voice = settings.voice if is_multilingual else order.voice
+        return adapter(settings.tts_url, model=settings.tts_service_model, api_key=settings.tts_key, voice=voice)
+
+    return make
+
+
+RECOGNIZERS: dict[str, Callable[[Order], Recognizer]] = {
+    "auto": _auto,
+    "vosk": _vosk,
+    "moonshine": _moonshine,
+    "openai": _recognition_service(OpenAIRecognizer),
+    "wyoming": _recognition_service(WyomingRecognizer),
+    "deepgram": _recognition_service(DeepgramRecognizer),
+}
+SYNTHESIZERS: dict[str, Callable[[Order], Synthesizer]] = {
+    "pyttsx3": _pyttsx3,
+    "piper": _piper,
+    "openai": _voice_service(OpenAISynthesizer),
+    "wyoming": _voice_service(WyomingSynthesizer, is_multilingual=False),
+    "elevenlabs": _voice_service(ElevenLabsSynthesizer),
+    "cartesia": _voice_service(CartesiaSynthesizer),
+}

@@ -21,7 +21,7 @@ from .active_call import ActiveCall, Parts
 from .line import Clock, Line
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import SpeechEngines, fitted_to, vocabulary_of
+from .speech_engines import SpeechEngines, connect, fitted_to, vocabulary_of
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
 
@@ -50,6 +50,7 @@ def load_language(engines: SpeechEngines, runtime: Runtime, language: str | None
     recognizer = fitted_to(engines.recognizer(agent, language), vocabulary_of(runtime))
     language = language or agent.language or recognizer.language
     synthesizer = engines.synthesizer(agent, language)
+    connect(recognizer, synthesizer)
     local, timeout = engines.local_synthesizer(synthesizer, language), engines.settings.service_timeout
     return recognizer, Voice(synthesizer, language_of(language), agent.phrases.apology, local, timeout)
 

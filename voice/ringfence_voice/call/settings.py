@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from ringfence.common.switches import as_switch
 
-from ..common.settings import Settings
+from ..common.settings import Secret, Settings
 
 
 def _folder_or_off(value: object) -> object:
@@ -23,8 +23,13 @@ Folder = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Befo
 class SpeechSettings(Settings):
     """Speech"""
 
-    stt: str = Field("auto", description="recognizer: auto, vosk, moonshine, or file.py:name")
-    stt_model: Folder = Field(None, description="folder of the recognizer's model")
+    stt: str = Field(
+        "auto", description="recognizer: auto, vosk, moonshine, openai, wyoming, deepgram, or file.py:name"
+    )
+    stt_model: Folder = Field(None, description="folder of the local recognizer's model")
+    stt_url: str = Field("", description="the recognition service's URL, if not its vendor's")
+    stt_service_model: str = Field("", description="the recognition service's model, by name")
+    stt_key: Secret = Field("", description="the recognition service's key, if not in its vendor's usual variable")
     second_stt: str = Field(
         "auto", description="second recognizer, for hard answers: auto, moonshine, off, or file.py:name"
     )
@@ -33,8 +38,15 @@ class SpeechSettings(Settings):
     )
     vad: str = Field("energy", description="speech detector: energy, or file.py:name")
     turn_detector: str = Field("rules", description="what decides that a pause ends a turn: rules, or file.py:name")
-    tts: str = Field("pyttsx3", description="synthesizer: pyttsx3, piper, or file.py:name")
-    voice: str = Field("", description="a pyttsx3 voice or language, or a Piper voice's name or .onnx file")
+    tts: str = Field(
+        "pyttsx3", description="synthesizer: pyttsx3, piper, openai, wyoming, elevenlabs, cartesia, or file.py:name"
+    )
+    voice: str = Field(
+        "", description="a pyttsx3 voice or language, a Piper voice's name or .onnx file, or a service's voice"
+    )
+    tts_url: str = Field("", description="the voice service's URL, if not its vendor's")
+    tts_service_model: str = Field("", description="the voice service's model, by name")
+    tts_key: Secret = Field("", description="the voice service's key, if not in its vendor's usual variable")
     local_stt: str = Field(
         "auto", description="recognizer beside a batch or remote one: auto, vosk, moonshine, off, or file.py:name"
     )

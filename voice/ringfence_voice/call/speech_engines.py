@@ -1,4 +1,4 @@
-"""Choosing speech engines, for an agent and a language. Each is imported only if it is chosen, and loaded once."""
+"""Choosing speech engines, for an agent and a language. Each is loaded once, if it is chosen."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -13,7 +13,8 @@ from ringfence.loading.importing import load_object
 from ringfence.runtime.runtime import Runtime
 
 from ..common.downloads import ModelUnavailable, cache_folder
-from ..common.engine_calls import Blocking, is_remote
+from ..common.engine_calls import Blocking, is_remote, warm
+from ..common.services import Service
 from ..listening.detectors import Detectors
 from ..listening.endpointing.protocol import TurnDetector
 from ..listening.vad.protocol import SpeechDetector
@@ -152,6 +153,14 @@ def _made(option: str, choice: object, protocol: type) -> Any:
         kinds = f"a {protocol.__name__}, its name, or a function that makes one"
         raise RingfenceError(f"{option} must be {kinds}; not a {type(engine).__name__}.")
     return engine
+
+
+def connect(*engines: object) -> None:
+    """Refuses a service that lacks its key, and has the others connect."""
+    for engine in (each.chosen if isinstance(each, Paired) else each for each in engines):
+        if isinstance(engine, Service):
+            engine.check_key()
+        warm(engine)
 
 
 def vocabulary_of(runtime: Runtime) -> Vocabulary:

@@ -93,6 +93,10 @@ def _add_serving(commands: _Commands) -> None:
 
     add("doctor", "doctor", "Check all that `serve` needs, with the same settings.", agent="optional")
 
+    summary = "Fetch the models that an agent needs with these settings, so that it starts offline."
+    download = commands.add("download", "download", summary, SPEECH, agent="optional")
+    download.add_argument("named_agent", nargs="?", metavar="agent", help="the same as --agent")
+
     dial = commands.add("dial", "dial", "Have a running server call a number. Give it RINGFENCE_API_KEY if it has one.")
     dial.add_argument("number", help="such as +15550123; the server's --allow-dial must cover it")
     dial.add_argument("--via", help="sip, twilio or a transport of your own; needed only if several can call out")

@@ -10,7 +10,7 @@ from ringfence.loading.importing import load_agent
 
 from ..audio.pcm import WIDEBAND
 from ..call.settings import SpeechSettings
-from ..call.speech_engines import SpeechEngines
+from ..call.speech_engines import SpeechEngines, connect
 from ..common.engine_calls import Blocking, explain
 from ..stt.paired import Paired, name_of
 from ..stt.protocol import Recognizer
@@ -27,13 +27,14 @@ def check_speech(check: Check, settings: SpeechSettings, reference: str) -> None
     with ExitStack() as held:
         with check("recognizer") as found:
             engines = held.enter_context(closing(SpeechEngines(settings)))
-            recognizer = engines.recognizer(agent)
+            connect(loaded := engines.recognizer(agent))
+            recognizer = loaded
             found.append(f"{name_of(recognizer)} loads")
         if not engines:
             return
         sound, language = b"", (agent and agent.language) or (recognizer.language if recognizer else "en")
         with check("voice") as found:
-            synthesizer = engines.synthesizer(agent)
+            connect(synthesizer := engines.synthesizer(agent))
             for each in filter(None, (engines.local_synthesizer(synthesizer, language), synthesizer)):
                 with closing(Voice(each, language_of(language), SENTENCE, None, settings.service_timeout)) as voice:
                     sound = voice.apology(WIDEBAND)

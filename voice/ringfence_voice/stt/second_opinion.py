@@ -38,6 +38,9 @@ class SecondOpinion:
             if self._loading.ident is None:
                 self._loading.start()
 
+    def load_now(self) -> Recognizer:
+        return self._load()
+
     def _load_once(self) -> None:
         try:
             self._recognizer = self._load()
