@@ -16,10 +16,18 @@ def test_the_testing_guide_passes_on_the_readmes_agent(pytester):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/agents.md", "docs/speech.md", "docs/store.md", "docs/text.md", "docs/vocabulary.md"]
+    "page",
+    [
+        "docs/agents.md",
+        "docs/speech.md",
+        "docs/speech-services.md",
+        "docs/store.md",
+        "docs/text.md",
+        "docs/vocabulary.md",
+    ],
 )
 def test_other_examples_define_what_they_show(page):
-    for example in examples_in(page):
+    for example in examples_in(f"docs/{page}.md"):
         exec(example, names := {})
         assert names.keys() & {"agent", "quiet", "ears", "vad", "known_trouble", "entry"}
 

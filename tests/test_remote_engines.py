@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringfence import Agent, Data, RingfenceError
+from ringfence import Agent, Data, Language, RingfenceError
 from ringfence.api.actions import EnterPrivately
 from ringfence_voice import BatchRecognizer, SpeechSettings, Transcript
 from ringfence_voice.audio.pcm import WIDEBAND, seconds_in, size_of
@@ -247,10 +247,10 @@ def test_a_flag_beats_the_agents_choice_which_beats_a_variable(monkeypatch):
 
 
 def test_one_server_holds_engines_for_several_languages():
-    engines, agent = SpeechEngines(SpeechSettings()), Agent(model=print, language="fr", stt={"fr": Ears, "pt": Ears})
-    assert [engines.recognizer(agent, tag).language for tag in (None, "pt-BR")] == ["fr", "pt"]
+    engines = SpeechEngines(SpeechSettings(tts="cartesia", tts_url="http://127.0.0.1:1", voice="ada"))
+    others = {"pt-BR": Language(), "es": Language(stt=ears, voice="eva")}
+    agent, tags = Agent(model=print, language="fr", stt=Ears, other_languages=others), (None, "fr", "pt-BR", "es")
+    assert [engines.recognizer(agent, tag).language for tag in tags] == ["fr", "fr", "pt", "es"]
     assert engines.recognizer(agent, "fr") is engines.recognizer(agent)
-    try:
-        assert engines.synthesizer(agent) is engines.synthesizer(agent, "fr") is not engines.synthesizer(agent, "es")
-    finally:
-        engines.close()
+    voices = [engines.synthesizer(agent, tag) for tag in tags]
+    assert [(each.language, each.voice) for each in voices[1:]] == [("fr", "ada"), ("pt", "ada"), ("es", "eva")]

@@ -40,6 +40,7 @@ class Order:
     language: str | None  # a tag; with none, a Vosk model's folder tells
     folder: Path | None = None
     voice: str = ""
+    first_voice: str = ""  # that of the agent's own language, which a service's voice can keep in any other
     vocabulary: Vocabulary | None = None
 
     @property
@@ -66,8 +67,9 @@ def _moonshine(order: Order) -> Recognizer:
 
     if order.code != "en":
         raise RingfenceError(f"Moonshine hears only English, not {order.language!r}.")
-    is_its_folder = "moonshine" in (order.settings.stt, order.settings.local_stt)
-    return Moonshine(order.folder if is_its_folder else None)
+    settings = order.settings
+    is_vosks = order.folder == settings.stt_model and "moonshine" not in (settings.stt, settings.local_stt)
+    return Moonshine(None if is_vosks else order.folder)
 
 
 def _auto(order: Order) -> Recognizer:
@@ -105,7 +107,7 @@ def _recognition_service(adapter: Callable[..., Recognizer]) -> Callable[[Order]
 def _voice_service(adapter: Callable[..., Synthesizer], is_multilingual: bool = True) -> Callable[[Order], Synthesizer]:
     def make(order: Order) -> Synthesizer:
         settings = order.settings
-        voice = settings.voice if is_multilingual else order.voice
+        voice = order.voice or (order.first_voice if is_multilingual else "")
         return adapter(settings.tts_url, model=settings.tts_service_model, api_key=settings.tts_key, voice=voice)
 
     return make

@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ringfence import RingfenceError
-from ringfence.api.agent import AgentConfig
+from ringfence.api.agent import AgentConfig, Language
 from ringfence.api.language import language_of
 from ringfence.common.switches import as_switch
 from ringfence.loading.importing import load_object
@@ -33,7 +34,8 @@ MAX_NAMED_WORDS = 50
 class SpeechEngines:
     """A flag beats the agent's choice, which beats a variable. Loading blocks, and is for one thread at a time.
 
-    `language` is a tag such as "pt-BR", by default the agent's own. Only that one gets `--stt-model` and `--voice`.
+    `language` is a tag such as "pt-BR", by default the agent's own. Only that one gets `--stt-model`. One of its
+    `other_languages` gets what its `Language` names, and otherwise the same kinds of engine.
     """
 
     def __init__(self, settings: SpeechSettings, vocabulary: Vocabulary | None = None) -> None:
@@ -98,20 +100,22 @@ class SpeechEngines:
 
     def _order(self, agent: AgentConfig | None, language: str | None) -> Order:
         settings = self.settings
-        own = (agent and agent.language) or settings.language
+        own, other = (agent and agent.language) or settings.language, _other(agent, language)
+        if other:
+            folder = Path(other.stt_model).expanduser() if other.stt_model else None
+            return Order(settings, language, folder, other.voice, "" if other.tts else settings.voice)
         if language and language_of(language) != language_of(own or self._chosen_recognizer(agent, None).language):
-            return Order(settings, language)
-        return Order(settings, own, settings.stt_model, settings.voice, self._vocabulary)
+            return Order(settings, language, first_voice=settings.voice)
+        return Order(settings, own, settings.stt_model, settings.voice, vocabulary=self._vocabulary)
 
     def _option(self, kind: str, agent: AgentConfig | None) -> str:
         is_agents = getattr(agent, kind, None) is not None and not self.settings.is_flag(kind)
         return f"The agent's `{kind}`" if is_agents else f"--{kind}"
 
     def _choice(self, kind: str, agent: AgentConfig | None, order: Order) -> object:
-        choice = None if self.settings.is_flag(kind) else getattr(agent, kind, None)
-        if isinstance(choice, Mapping):
-            tag = order.language or "en"
-            choice = choice.get(tag, choice.get(language_of(tag)))
+        choice = getattr(_other(agent, order.language), kind, None)
+        if choice is None and not self.settings.is_flag(kind):
+            choice = getattr(agent, kind, None)
         return getattr(self.settings, kind) if choice is None else choice
 
     def _load(
@@ -133,6 +137,10 @@ class SpeechEngines:
     def close(self) -> None:
         for engine in {id(engine): engine for _, engine in self._loaded.values()}.values():
             Blocking(engine).call_if_present("close")
+
+
+def _other(agent: AgentConfig | None, language: str | None) -> Language | None:
+    return agent.languages.get(language) if agent and language else None
 
 
 def _switch(value: str, if_on: str) -> str:
