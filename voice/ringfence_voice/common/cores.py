@@ -57,3 +57,10 @@ def processor_share() -> float:
 
 def usable_cores() -> int:
     return math.ceil(processor_share())
+
+
+def instruction_sets() -> set[str]:
+    """Those that the processor has, where the system lists them."""
+    with contextlib.suppress(OSError), open("/proc/cpuinfo") as described:
+        return next((set(line.split()[2:]) for line in described if line.startswith(("flags", "Features"))), set())
+    return set()

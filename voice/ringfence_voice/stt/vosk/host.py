@@ -12,6 +12,8 @@ import weakref
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ...common.cores import instruction_sets
+
 HUNG_AFTER_S = 5.0  # no request takes a tenth of this on a core that is free
 KERNELS = {"SkylakeX": ("avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"), "Haswell": ("avx2", "fma")}
 
@@ -136,12 +138,8 @@ def start_host(requests: socket.socket) -> subprocess.Popen[bytes]:
 
 def _matrix_kernels() -> dict[str, str]:
     """Vosk's OpenBLAS goes by a processor's model, and gives one that is newer than itself slower code."""
-    with contextlib.suppress(OSError), open("/proc/cpuinfo") as described:
-        flags = next((set(line.split()) for line in described if line.startswith("flags")), set())
-        for name, needed in KERNELS.items():
-            if flags.issuperset(needed):
-                return {"OPENBLAS_CORETYPE": name}
-    return {}
+    present = instruction_sets()
+    return next(({"OPENBLAS_CORETYPE": name} for name, needed in KERNELS.items() if present.issuperset(needed)), {})
 
 
 def stop_host(process: subprocess.Popen[bytes], requests: socket.socket) -> None:
