@@ -20,7 +20,7 @@ def shipped(name, folder, replacements):
 
 @contextlib.contextmanager
 def running(folder, program, *arguments):
-    with (log := folder / f"{program}.log").open("w") as output:
+    with (log := folder / f"{os.path.basename(program)}.log").open("w") as output:
         command = [system_program(program), *map(str, arguments)]
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=folder, process_group=0

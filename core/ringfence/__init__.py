@@ -6,6 +6,7 @@ from pathlib import Path
 from .api.agent import Language, Pacing
 from .api.call import Call, Input, current_call
 from .api.data import Data, Entry
+from .api.mcp import MCPServer
 from .api.messages import ChatMessage, FileMessage, ImageMessage, TextMessage, text_of
 from .api.model import Conversation
 from .api.phrases import Phrases
@@ -34,8 +35,8 @@ def open_store(agent: Agent | str | Path | None) -> AbstractContextManager[None]
 
 __all__ = [
     "Agent", "Block", "Call", "ChatMessage", "Conversation", "Data", "Entry", "FileMessage", "ImageMessage", "Input",
-    "Language", "Lua", "LuaAgent", "LuaPostprocessor", "LuaPreprocessor", "OpenAIModel", "Pacing", "Phrases",
-    "PostProcessor", "PostProcessorOverride", "PostProcessorResult", "PreProcessor", "PreProcessorOverride",
+    "Language", "Lua", "LuaAgent", "LuaPostprocessor", "LuaPreprocessor", "MCPServer", "OpenAIModel", "Pacing",
+    "Phrases", "PostProcessor", "PostProcessorOverride", "PostProcessorResult", "PreProcessor", "PreProcessorOverride",
     "PreProcessorResult", "Proceed", "Reply", "Rewrite", "RingfenceError", "StoreConflict", "StoreError", "TextMessage",
     "Tool", "ToolCall", "User", "current_call", "env", "open_store", "postprocessor", "preprocessor", "text_of",
 ]  # fmt: skip

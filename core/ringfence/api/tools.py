@@ -1,12 +1,15 @@
 """Typed Python functions that the model may call."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 from uuid import uuid4
 
+from .confirmation import check_question, fill_question
 from .processors import check_seconds
+
+TOOL_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,13 +25,27 @@ class ToolCall:
     message_fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
+class BaseTool:
+    """What the server knows of a tool, wherever it is from."""
+
+    name: str
+    timeout: float
+    confirm: str | None
+    listed: dict[str, Any] | None = None  # how a worker finds one that is not in the agent's code
+
+    def describe(self, description: str, parameters: dict[str, Any]) -> None:
+        function = {"name": self.name, "description": description, "parameters": parameters}
+        self.schema, self.defaults = {"type": "function", "function": function}, defaults_in(parameters)
+
+
 @dataclass
-class Tool:
+class Tool(BaseTool):
     """The function's name, docstring and annotations are what the model is told."""
 
     function: Callable[..., Any]
     _: KW_ONLY
-    timeout: float = 10.0
+    timeout: float = TOOL_TIMEOUT_S
+    confirm: str | None = None  # a question such as "Book {day}?", to which the user must first say yes
 
     def __post_init__(self) -> None:
         from pydantic import ConfigDict, Field, create_model  # slow to import, and only tools need it
@@ -44,18 +61,30 @@ class Tool:
             # Aliases leave names such as "schema" and "copy" free for parameters.
             fields[f"field_{index}"] = (parameter.annotation, Field(default, alias=parameter.name))
         self._arguments = create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
-        described = {"name": self.name, "description": inspect.getdoc(self.function) or ""}
-        parameters = self._arguments.model_json_schema()
-        self.schema = {"type": "function", "function": described | {"parameters": parameters}}
-        self.defaults = {name: each["default"] for name, each in parameters["properties"].items() if "default" in each}
+        self.describe(inspect.getdoc(self.function) or "", self._arguments.model_json_schema())
+        check_question(self.name, self.confirm, list(inspect.signature(self.function).parameters))
 
     def run(self, arguments: str) -> Any:
-        """Call the function, or tell the model what is wrong with its arguments so that it can try again."""
+        return self._with_arguments(arguments, lambda values: self.function(**values))
+
+    def question(self, arguments: str) -> Any:
+        return self._with_arguments(arguments, lambda values: fill_question(str(self.confirm), values))
+
+    def _with_arguments(self, arguments: str, use: Callable[[dict[str, Any]], Any]) -> Any:
         from pydantic import ValidationError
 
         try:
             checked = self._arguments.model_validate_json(arguments or "{}")
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
-            return {"error": "Invalid arguments. " + "; ".join(problems)}
-        return self.function(**{str(self._arguments.model_fields[key].alias): value for key, value in checked})
+            return invalid_arguments(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
+        return use({str(self._arguments.model_fields[key].alias): value for key, value in checked})
+
+
+def invalid_arguments(problems: Iterable[str]) -> dict[str, str]:
+    """Tells the model what is wrong, so that it can try again."""
+    return {"error": "Invalid arguments. " + "; ".join(problems)}
+
+
+def defaults_in(parameters: dict[str, Any]) -> dict[str, Any]:
+    described = parameters["properties"].items()
+    return {name: each["default"] for name, each in described if isinstance(each, dict) and "default" in each}

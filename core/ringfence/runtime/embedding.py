@@ -44,6 +44,8 @@ class _Embedded:
     async def catch_up(self) -> None:
         for model in self.runtime.models:
             await model.start()
+        if self.runtime.agent.mcp_servers:
+            await self.runtime.ready()
         if time.time() - self._refreshed_at > POLL_S:
             try:
                 await self.runtime.rollout.refresh()

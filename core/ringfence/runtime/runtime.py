@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from uuid import uuid4
 
 from ..api.agent import AgentConfig
@@ -15,7 +15,7 @@ from ..common.tasks import Tasks
 from ..loading.importing import load_agent
 from ..models.running import running_models
 from ..store import Store
-from ..turns.jobs import JobRunner
+from ..turns.jobs import Job, JobRunner
 from ..turns.languages import Languages
 from ..turns.report import TurnReport
 from ..turns.session import Session
@@ -24,6 +24,7 @@ from ..turns.views import for_store
 from ..versions.processor_chain import declared, overrides_for
 from ..workers.fork_server import DEFAULT_MAIN, ForkServer
 from ..workers.pool import WorkerPool
+from .mcp_tools import LIST_WITHIN_S, add_mcp_tools
 from .rollout import Rollout
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Runtime:
         self.text_sessions = 0
         self.closing = Tasks()  # text sessions that have answered
         self._upkeep = Tasks()
+        self._has_mcp_tools = False
         self.forget_users()
 
     @classmethod
@@ -67,11 +69,25 @@ class Runtime:
         for model in self.models:
             await model.start()
         await asyncio.gather(*(model.load() for model in self.models))
-        await self.fork_server.ready()
+        await self.ready()
         await self.rollout.refresh()
         if self.store.url and not self._upkeep:
             self._upkeep.start(self.rollout.follow())
             self._upkeep.start(self._keep_expiring())
+
+    async def ready(self) -> None:
+        """Wait until workers can be had, and the agent has the tools of its MCP servers."""
+        await self.fork_server.ready()
+        if self.agent.mcp_servers and not self._has_mcp_tools:
+            await add_mcp_tools(self.agent, self._list_tools)
+            self._has_mcp_tools = True
+
+    async def _list_tools(self, server: int) -> Any:
+        jobs, job = self._jobs_for(VOICE, Party()), Job("tool list", self.agent.mcp_servers[server].name, None)
+        try:
+            return await jobs.run(job, LIST_WITHIN_S, server=server)
+        finally:
+            await jobs.pool.close()
 
     async def _keep_expiring(self) -> None:
         while True:
@@ -108,12 +124,15 @@ class Runtime:
     def session(self, channel: str, party: Party | None = None) -> Session:
         """Begin a conversation. Whoever does must close it."""
         party = party or Party()
-        turn_times = self._turn_times.of(party.identity)
-        jobs = JobRunner(self.new_pool(party), self.store, channel, party, turn_times, Languages(self.agent))
+        jobs = self._jobs_for(channel, party)
         # On text, each turn has a session of its own, and trying again after an apology is the next one.
         goes_on = party.user_id and channel != VOICE
         runs = self._tool_runs.of((party.user_id, channel, party.thread)) if goes_on else ToolRuns()
         return Session(self.agent, self.models, jobs, runs, lambda: self.rollout.chain, self._ended)
+
+    def _jobs_for(self, channel: str, party: Party) -> JobRunner:
+        turn_times = self._turn_times.of(party.identity)
+        return JobRunner(self.new_pool(party), self.store, channel, party, turn_times, Languages(self.agent))
 
     def new_pool(self, party: Party) -> WorkerPool:
         return WorkerPool(self.rollout.fork_server_for, party.call_id, self.store.serve)

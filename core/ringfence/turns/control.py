@@ -18,6 +18,9 @@ class CallControl:
     def committed(self, turn: Turn, effects: Sequence[Effect]) -> None:
         """With all that was pending."""
 
+    async def until_committed(self, turn: Turn) -> None:
+        """Return once the caller can no longer continue this turn."""
+
     def apply(self, effect: Effect) -> None:
         """A hook or a committed turn has asked for this."""
 

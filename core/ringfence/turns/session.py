@@ -18,6 +18,7 @@ from ..common.tasks import Tasks
 from ..models.running import RunningModel
 from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .actions import Actions
+from .confirmation import Confirmation
 from .history import History
 from .jobs import Job, JobRunner
 from .joining import can_be_continued, join_messages, join_words
@@ -26,6 +27,7 @@ from .piecewise import PiecewiseRewriter, works_piecewise
 from .processing import Processing, Withheld
 from .reply_stream import HELD, OnText, ReplyStream
 from .report import CAUSES, TurnReport, turn_being_run
+from .tool_calls import ToolCalls
 from .tool_runs import ToolRuns
 from .turn import Turn
 
@@ -52,10 +54,11 @@ class Session:
         self._chain = self._take_chain()
         self.history = History(agent.persona, agent.max_history_chars)
         self.processing = Processing(agent, jobs, self.history)
-        self.model_loop = ModelLoop(agent, models, self.history, jobs, runs, self._work)
         self.actions = Actions(
             self.languages, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
         )
+        tools = ToolCalls(agent, self.history, jobs, self.actions, runs, self._work)
+        self.model_loop = ModelLoop(agent, models, self.history, jobs, tools)
         jobs.on_action = self.actions.take
 
     def _take_chain(self) -> ProcessorChain:
@@ -81,6 +84,14 @@ class Session:
         self.state[key] = value
         if self._turn:
             self._turn.state[key] = value
+
+    def void_confirmation(self) -> None:
+        """The tool that has been asked about will not run, unless the model calls it and it is asked about again."""
+        self._runs.asked = None
+        if self._turn:
+            self._turn.answers = None
+            if self._turn.asks:
+                self._turn.asks.is_void = True
 
     # Beginning a turn
 
@@ -118,6 +129,7 @@ class Session:
     def _start(self, turn: Turn, work: Callable[[ProcessorChain], Awaitable[None]]) -> None:
         if previous := self._turn:
             previous.commit()
+        turn.answers, self._runs.asked = previous.answers if previous and turn.joined else self._runs.asked, None
         self._turn, self._chain = turn, self._take_chain()  # a turn keeps the chain that it began with
         earlier, chain = list(self._work), self._chain
 
@@ -246,8 +258,18 @@ class Session:
 
     def turn_ended(self, turn: Turn) -> None:
         if turn.heard_out and turn.outcome == "answered" and turn.exchange.asked:
-            self._runs.told(turn.at)
+            if not turn.asks:
+                self._runs.told(turn.at)
+            elif turn is self._turn and turn.phase == "committed" and not turn.asks.is_void:
+                self._await_answer(turn.asks, turn.reply)
         self._on_turn(turn.report())
+
+    def _await_answer(self, asked: Confirmation, reply: str) -> None:
+        if asked.is_read_out_by(reply):
+            self._runs.asked = asked
+        else:
+            call_id, tool = self.party.call_id, asked.call.name
+            log.error("call %s: a postprocessor changed what tool %r asks, so it cannot be confirmed", call_id, tool)
 
     async def _run_hook(self, name: str, *arguments: str) -> None:
         if getattr(self._agent, name) and self.channel == VOICE:

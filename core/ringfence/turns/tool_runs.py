@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..api.tools import Tool, ToolCall
+from ..api.tools import BaseTool, ToolCall
+from .confirmation import Confirmation
 
 REMEMBERED_S = 600.0
 MAX_REMEMBERED = 100
@@ -24,6 +25,7 @@ class ToolRun:
 
 class ToolRuns:
     def __init__(self) -> None:
+        self.asked: Confirmation | None = None  # whose question the user has just heard
         self._runs: dict[Key, ToolRun] = {}
 
     def earlier(self, key: Key, turn_at: float, by: str) -> ToolRun | None:
@@ -54,13 +56,13 @@ class ToolRuns:
         self._runs = {key: run for key, run in self._runs.items() if run.at > turn_at}
 
 
-def keys_of(calls: Sequence[ToolCall], tools: Mapping[str, Tool]) -> list[Key]:
+def keys_of(calls: Sequence[ToolCall], tools: Mapping[str, BaseTool]) -> list[Key]:
     """Two alike in one reply are two requests, as for two coffees."""
     forms = [(call.name, _canonical(call.arguments, tools.get(call.name))) for call in calls]
     return [(*form, forms[:index].count(form)) for index, form in enumerate(forms)]
 
 
-def _canonical(arguments: str, tool: Tool | None) -> str:
+def _canonical(arguments: str, tool: BaseTool | None) -> str:
     """The same in any order or spacing, with defaults written out or not, and for 50, 50.0 and "50"."""
     try:
         return json.dumps(_plain((tool.defaults if tool else {}) | json.loads(arguments or "{}")), sort_keys=True)

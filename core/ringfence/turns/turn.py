@@ -22,6 +22,7 @@ from ..api.party import Party
 from ..api.phrases import Phrases
 from ..api.results import Metadata
 from ..common.failure import Failure
+from .confirmation import Confirmation
 from .history import Exchange
 from .languages import Languages
 from .report import FAILURE_KEYS, Outcome, Step, TurnReport
@@ -56,6 +57,8 @@ class Turn:
         self.timings: dict[str, float] = {}
         self.withdrawn_from: list[Exchange] = []
         self.actions_asked = 0
+        self.asks: Confirmation | None = None  # its reply ends in this question
+        self.answers: Confirmation | None = None  # it comes straight after this one
         self.delivered = False  # its outcome was handed to the channel
         self.heard_out = False
         self._owner = owner

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import logging
 import os
 import signal
@@ -36,6 +37,8 @@ def main(prepare: Preparer = jobs.prepare) -> None:
 
 def serve(agent: AgentConfig, control: socket.socket, prepare: Preparer = jobs.prepare) -> NoReturn:
     _hide_error_messages()
+    if agent.mcp_servers:
+        importlib.import_module(".mcp_client", __package__)  # slow, so once for all workers
     inherited = InheritedObjects()
     processors = [(processor.kind, processor.name) for processor in declared(agent)]
     gc.freeze()  # or each worker's collector would touch, and so copy, every shared page

@@ -9,6 +9,7 @@ from ..api.agent import AgentConfig
 from ..api.messages import parse_message, text_of
 from ..api.results import Rewrite, dump_verdict, parse_rewrite, parse_verdict
 from ..api.scope import Scope
+from ..api.tools import Tool
 from .limits import Refused, checked_reply, checked_tool_result, checked_verdict
 from .wire import Message
 
@@ -35,14 +36,29 @@ def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
             message = text_of(messages) if all(part.type == "text" for part in messages) else messages
             check = partial(_rewrite, channel, job.get("may_wait", False))
             return partial(rewriter.execute, user, message, job["response"], channel), check
-        case "tool":
-            return partial(agent.tools_by_name[name].run, job["arguments"]), checked_tool_result
+        case "tool" | "confirmation":
+            return partial(_tool_function(agent, job), job["arguments"]), checked_tool_result
+        case "tool list":
+            from . import mcp_client
+
+            return partial(mcp_client.list_tools, agent.mcp_servers[job["server"]]), checked_tool_result
         case "hook":
             return partial(getattr(agent, name), scope.call, *job["arguments"]), lambda _: None
         case "private entry":
             module, function = name.split(":")
             return partial(getattr(sys.modules[module], function), job["digits"]), partial(_text_or_nothing, channel)
     raise ValueError(f"unknown job {job['kind']!r}")
+
+
+def _tool_function(agent: AgentConfig, job: Message) -> Callable[[str], Any]:
+    if listed := job["listed"]:
+        from . import mcp_client
+
+        function = mcp_client.call_tool if job["kind"] == "tool" else mcp_client.question
+        return partial(function, agent.mcp_servers[listed["server"]], listed)
+    tool = agent.tools_by_name[job["name"]]
+    assert isinstance(tool, Tool)
+    return tool.run if job["kind"] == "tool" else tool.question
 
 
 def _verdict(channel: str, result: object) -> Message:

@@ -20,6 +20,7 @@ from ..stt.protocol import Recognizer
 from ..tts.voice import Voice
 from . import events as e
 from .audience import Audience, Watcher
+from .confirmation import voids_confirmation
 from .floor import Floor
 from .keypad import check_key
 from .line import Alarm, Clock, Line
@@ -171,7 +172,9 @@ class ActiveCall:
             return
         try:
             while self._events and not self.ended:
+                self._note(self._events[0])
                 for command in self.floor.handle(self._events[0], self._clock.time()):
+                    self._note(command)
                     self._obey(command)
                 self._events.popleft()
         finally:
@@ -182,6 +185,10 @@ class ActiveCall:
             if (state := "private" if self.floor.entries.private and state == "listening" else state) != self._state:
                 self._state = state
                 self._audience.show({"type": "state", "state": state})
+
+    def _note(self, happening: e.Event | e.Command) -> None:
+        if voids_confirmation(happening, self.floor):
+            self.session.void_confirmation()
 
     def _obey(self, command: e.Command) -> None:
         match command:

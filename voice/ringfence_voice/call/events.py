@@ -44,6 +44,13 @@ class EffectPending:
 
 
 @dataclass(frozen=True)
+class CommitAwaited:
+    """The turn will give no sign of an answer until it has been committed."""
+
+    turn: int
+
+
+@dataclass(frozen=True)
 class Committed:
     turn: int
     effects: Sequence[Effect] = ()
@@ -81,7 +88,7 @@ class TransferFailed:
 
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
-    | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | Effect
+    | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | Effect
 )  # fmt: skip
 
 

@@ -131,6 +131,9 @@ class Floor:
                 self._prompts.restart_idle(now)
             case e.EffectPending(turn.number, effect):
                 turn.pending.append(effect)
+            case e.CommitAwaited(turn.number):
+                turn.awaits_commit = True
+                self._prompts.holding_at += CONTINUATION_S
             case e.Committed():
                 return self._committed(event, now)
             case e.VoiceStarted():

@@ -31,7 +31,7 @@ class Responder:
         show: Callable[[int, TurnReport], None],
     ) -> None:
         self.number, self.turn = number, turn
-        self.interruptible = True
+        self.interruptible, self.committed = True, asyncio.Event()
         self.pause_s = self.recognition_s = 0.0
         self._session, self._apology = session, apology
         self._say, self._silence, self._tell, self._show = say, silence, tell, show

@@ -100,7 +100,13 @@ class TurnDriver(CallControl):
     def committed(self, turn: Turn, effects: Sequence[Effect]) -> None:
         assert self._responder and self._responder.turn is turn  # the session commits a turn before the next begins
         self._responder.protect_apology()
+        self._responder.committed.set()
         self._tell(e.Committed(self._responder.number, list(filter(self._permit, effects))))
+
+    async def until_committed(self, turn: Turn) -> None:
+        if turn.phase == "open" and (responder := self._responder):
+            self._tell(e.CommitAwaited(responder.number))
+            await responder.committed.wait()
 
     def apply(self, effect: Effect) -> None:
         if self._permit(effect):

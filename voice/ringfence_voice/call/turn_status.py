@@ -14,6 +14,7 @@ class TurnStatus:
     expect: Expect  # under which it was heard
     open_until: float | None = None  # None once it is to be committed
     is_keyed: bool = False
+    awaits_commit: bool = False
     replied: bool = False
     settled: bool = False
     committed: bool = False
@@ -31,7 +32,7 @@ class TurnStatus:
     @property
     def closes_at(self) -> float | None:
         """A caller who has had no sign of an answer may go on at any time."""
-        return self.open_until if self.is_keyed or self.replied or self.settled else None
+        return self.open_until if self.is_keyed or self.awaits_commit or self.replied or self.settled else None
 
     def may_be_continued(self, now: float, reply_left: float) -> bool:
         if not self.is_open or (self.closes_at is not None and now >= self.closes_at):

@@ -95,6 +95,10 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
                 if problem := await runtime.rollout.fork_server_for(processor.snapshot).loading():
                     raise RingfenceError(f"{processor} will not load. Deploy another version, or mend this:\n{problem}")
             found.append(", ".join(map(str, runtime.rollout.chain.active)) or "none")
+        if runtime.agent.mcp_servers:
+            with report.check("MCP tools") as found:
+                await runtime.ready()
+                found.append(", ".join(name for name, tool in runtime.agent.tools_by_name.items() if tool.listed))
         for model in runtime.models:
             with report.check(model.option.replace("_", " ")) as found:
                 await _check_model(model)

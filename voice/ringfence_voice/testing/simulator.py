@@ -76,7 +76,7 @@ class Simulator:
         forget_file(reference)  # it may have read another test's environment
         async with AsyncExitStack() as stack:
             runtime = await stack.enter_async_context(aclosing(breakable_runtime(reference)))
-            await runtime.fork_server.ready()
+            await runtime.ready()
             engine = await stack.enter_async_context(run_engine(runtime, self.speech, self._record_to))
             return engine, stack.pop_all()
 
