@@ -97,7 +97,7 @@ async def test_over_http_with_a_key_a_question_and_a_restart(open_session, tmp_p
     ("source", "cause"),
     [
         (agent_with("['no-such-program']"), "(?s)'no-such-program' did not list.*not found"),
-        (agent_with(f"'http://user:hunter2@127.0.0.1:{free_port()}/mcp'"), r"server '127.0.0.1:\d+' did not list"),
+        (agent_with("'http://user:hunter2@127.0.0.1:PORT/mcp'"), r"server '127.0.0.1:\d+' did not list"),
         (agent_with(f"{STDIO}, confirm={{'book': 'Sure?'}}"), "no tool 'book'. It has: diary.book"),
         (agent_with(f"{STDIO}, confirm={{'diary.book': '{{date}}?'}}"), "has {date}"),
         (agent_with(STDIO, more="crash, "), "second tool named 'crash'"),
@@ -106,7 +106,7 @@ async def test_over_http_with_a_key_a_question_and_a_restart(open_session, tmp_p
 )
 async def test_start_up_names_what_is_wrong(open_session, source, cause):
     with pytest.raises(RingfenceError, match=cause) as refusal:
-        await open_session(source)
+        await open_session(source.replace("PORT", str(free_port())))
     assert "hunter2" not in str(refusal.value)
 
 
