@@ -157,3 +157,12 @@ def test_replies_that_are_cut_short_or_have_no_words(dictate, stand_in):
         stand_in.script = [script]
         turn = call.type("go on")
         assert (turn.reply, "arr" in turn.audible, "code" in turn.audible) == (heard, False, False)
+
+
+async def test_a_confirmed_call_goes_back_signed_though_it_came_second(open_session, stand_in):
+    session = await open_session(agent_at(stand_in).replace("[add]", "[Tool(add, confirm='Add {a}?')]"), "web")
+    calls = [{"id": name, "function": {"name": name, "arguments": '{"a": 1}'}} for name in ("other", "add")]
+    stand_in.script = [[chunk("stop", tool_calls=[calls[0] | SIGNED, calls[1]])]]
+    assert [(await take_turn(session, text)).reply for text in ("add", "yes")] == ["Add 1?", "Fine."]
+    request, result = stand_in.requests[-1]["messages"][-2:]
+    assert (request["tool_calls"][0]["extra_content"], result["content"]) == (SIGNED["extra_content"], "2")

@@ -60,11 +60,15 @@ async def test_start_up_waits_for_a_cold_model_past_its_timeout(write_agent, sta
     assert (len(stand_in.trials), stand_in.requests) == (1, [])
 
 
-async def test_an_idle_model_is_asked_again_and_one_that_was_down_too(open_session, stand_in, monkeypatch, caplog):
+async def test_an_idle_model_is_asked_again_and_one_that_was_down_too(
+    open_runtime, write_agent, stand_in, monkeypatch, caplog
+):
     monkeypatch.setattr(running, "KEEP_LOADED_EVERY_S", 0.05)
     monkeypatch.setattr(running, "RETRY_S", 0.01)
     stand_in.trial_script = [404, 404]
-    await take_turn(await open_session(agent_at(stand_in)), "hunter2")
+    session = (await open_runtime(write_agent(agent_at(stand_in)))).session("web")
+    await take_turn(session, "hunter2")
+    await session.close()
     await until(lambda: len(stand_in.trials) > 4)
     assert (caplog.text.count("the server's own words"), "hunter2" in repr(stand_in.trials)) == (1, False)
 
@@ -119,7 +123,7 @@ async def test_doctor_sends_a_first_turn_to_each_model_and_shows_its_error(write
 
 
 def test_the_fallback_answers_unless_the_caller_has_some_of_the_reply(dictate, stand_in):
-    call = dictate(agent_at(stand_in, "fallback_model=lambda c: 'Backup here.'"))
+    call = dictate(agent_at(stand_in, "fallback_model=lambda c: 'Backup here.', pacing=Pacing(holding_after=600)"))
     for script, heard in [
         (400, "Backup here."),
         (words(""), "Backup here."),
@@ -128,7 +132,7 @@ def test_the_fallback_answers_unless_the_caller_has_some_of_the_reply(dictate, s
         (words("First."), "First."),
     ]:
         stand_in.script = [script]
-        assert call.type("go").audible.removeprefix("One moment, please. ") == heard
+        assert call.type("go").audible == heard
     call.sabotage("model")
     turn = call.type("go")
     steps = [(step["name"], step["verdict"]) for step in turn.steps]

@@ -47,7 +47,7 @@ class ToolCalls:
             if turn.asks:
                 messages += _record(turn, call, {"note": HELD_UP}, reply.by)
             elif tool and tool.confirm and not self._runs.earlier(key, turn.at, reply.by):
-                messages += _record(turn, call, await self._ask(turn, tool, call, reply.by), reply.by)
+                messages += _record(turn, call, await self._ask(turn, tool, call, reply), reply.by)
             else:
                 await self.may_start.wait()
                 if turn.failed:
@@ -62,8 +62,7 @@ class ToolCalls:
         await self._actions.control.until_committed(turn)  # "yes" may yet become "yes, no, wait"
         await self.may_start.wait()
         if (confirmed := turn.answers) and not turn.failed:
-            call = replace(confirmed.call, id=ToolCall("").id)
-            await self._start(turn, call, keys_of([call], self._tools)[0], -1, confirmed.by)
+            await self._start(turn, confirmed.call, keys_of([confirmed.call], self._tools)[0], -1, confirmed.by)
 
     def _is_confirmed(self, turn: Turn) -> bool:
         asked, recent = turn.answers, self._history.recent
@@ -75,7 +74,7 @@ class ToolCalls:
         passed = without_additions(turn.exchange.checked.values())
         return asked.is_given_by(turn.transcript, passed, turn.input, turn.language)
 
-    async def _ask(self, turn: Turn, tool: BaseTool, call: ToolCall, by: str) -> object:
+    async def _ask(self, turn: Turn, tool: BaseTool, call: ToolCall, reply: ModelReply) -> object:
         """What the model is told. The arguments are checked in the worker, since their types are the user's code."""
         began, job = time.perf_counter(), Job("confirmation", tool.name, turn)
         question = await self._jobs.run(job, tool.timeout, arguments=call.arguments, listed=tool.listed)
@@ -86,7 +85,9 @@ class ToolCalls:
         if failure or "error" in question:
             return {"error": "Not run: the question to confirm it could not be made."} if failure else question
         verb = next(iter(str(tool.confirm).partition("{")[0].split()), "")
-        turn.asks = Confirmation(call, by, question, verb, turn.id)
+        # It will be sent back alone, and only the first call of a reply is signed.
+        signed = replace(reply.calls[0], name=call.name, arguments=call.arguments, id=ToolCall(call.name).id)
+        turn.asks = Confirmation(signed, reply.by, question, verb, turn.id)
         self._actions.take(job, Expect(choices=yes_and_no(turn.language)))
         return {"note": ASKING}
 
