@@ -68,6 +68,13 @@ def test_a_caller_who_goes_on_after_the_upload_has_only_the_rest_sent(remote):
     assert sum(map(len, call.ears.uploads)) < len(speech) + size_of(0.6, WIDEBAND)
 
 
+def test_a_part_for_which_a_service_gives_no_words_is_not_dropped(remote):
+    call = remote()
+    call.ears.texts = ["It is 415.", ""]
+    call.play(pcm_of("question", WIDEBAND) + bytes(size_of(0.7, WIDEBAND)) + pcm_of("wait", WIDEBAND))
+    assert call.turns[-1].transcript.endswith("wait stop")
+
+
 def test_a_turn_that_is_cut_off_is_still_sent(dial, write_agent):
     source = """
     from ringfence_voice import BatchRecognizer, Transcript

@@ -12,8 +12,9 @@ from ringfence_voice.testing.simulator import Simulator
 from stand_in_speech import FAULTS, KEY, StandInSpeech
 from support import APOLOGY, clip, likeness, loudness, pcm_of
 
-LOCAL_EARS, REMOTE_EARS = ["vosk", "moonshine"], ["openai", "wyoming", "deepgram"]
-LOCAL_MOUTHS, REMOTE_MOUTHS = ["pyttsx3", "piper"], ["openai", "wyoming", "elevenlabs", "cartesia"]
+MOONSHINE, PIPER = (pytest.param(name, marks=pytest.mark.peers) for name in ("moonshine", "piper"))  # they download
+LOCAL_EARS, REMOTE_EARS = ["vosk", MOONSHINE], ["openai", "wyoming", "deepgram"]
+LOCAL_MOUTHS, REMOTE_MOUTHS = ["pyttsx3", PIPER], ["openai", "wyoming", "elevenlabs", "cartesia"]
 PAIRS = [("vosk", "pyttsx3"), ("moonshine", "piper"), ("openai", "openai"), ("wyoming", "wyoming")]
 PAIRS += [("deepgram", "elevenlabs"), ("vosk", "cartesia")]
 CLASSES = {"openai": "OpenAI", "elevenlabs": "ElevenLabs"}
@@ -40,8 +41,8 @@ agent = Agent(model=model, stt={stt}, tts={tts}, pacing=Pacing(holding_after=60)
 
 
 def test_the_suite_has_every_engine():
-    assert {"auto", *LOCAL_EARS, *REMOTE_EARS} == RECOGNIZERS.keys()
-    assert {*LOCAL_MOUTHS, *REMOTE_MOUTHS} == SYNTHESIZERS.keys()
+    assert {"auto", *(stt for stt, _ in PAIRS)} == RECOGNIZERS.keys()
+    assert {tts for _, tts in PAIRS} == SYNTHESIZERS.keys()
 
 
 class Bench:
@@ -65,7 +66,7 @@ class Bench:
 
 @pytest.fixture(scope="module")
 def bench(ringfence_speech, tmp_path_factory):
-    settings = ringfence_speech.model_copy(update={"service_timeout": 8})
+    settings = ringfence_speech.model_copy(update={"service_timeout": 8, "language": "en", "local_stt": "vosk"})
     with StandInSpeech() as services, Simulator(settings) as simulator:
         yield Bench(simulator, services, tmp_path_factory.mktemp("engines"))
 

@@ -12,10 +12,12 @@ from statistics import fmean
 from typing import Protocol
 
 from ringfence.api.actions import Expect
+from ringfence.common.words import plain_words
 
 from ..audio.pcm import WIDEBAND, seconds_in
 from ..common.engine_calls import Blocking, as_failure, is_remote, on_new_thread
 from ..language.answers import written
+from ..language.english.words import NOISE_WORDS
 from .protocol import BatchRecognizer, Recognizer, Transcript
 
 log = logging.getLogger("ringfence")
@@ -89,7 +91,8 @@ class PairedRecognition:
         self._sent = self._decoded = 0  # bytes given to the chosen recognizer, and to the local one
         self._parts: list[Transcript] = []
         self._local_words: Transcript | None = None
-        self._has_failed = False
+        self._local_count = 0  # of its words, at the last upload
+        self._has_failed = self._has_gap = False
 
     def begin(self, expect: Expect) -> None:
         self._expect = expect
@@ -132,11 +135,15 @@ class PairedRecognition:
         if not self.is_batch:
             return self._ask_chosen("transcript", expect)
         if start < self._sent and (part := self._ask_chosen("transcript", expect)):
+            words_before, self._local_count = self._local_count, _count_words(self._local_words)
+            self._has_gap |= self._engines.remote and not part.text.strip() and self._local_count > words_before
             offset = seconds_in(start, WIDEBAND)
             words = [replace(word, start=word.start + offset, end=word.end + offset) for word in part.words]
             self._parts.append(replace(part, words=words))
             self._ask_chosen("next_utterance")
-        return None if self._has_failed else _joined(self._parts)
+        # With a part missing, the rest could pass for all that was said: "send fifty", without "no, fifteen".
+        is_partial = self._has_gap and any(part.text.strip() for part in self._parts)
+        return None if self._has_failed or is_partial else _joined(self._parts)
 
     def _send(self) -> None:
         if unsent := bytes(self._pcm[self._sent :]):
@@ -195,6 +202,10 @@ class PairedRecognition:
         finally:
             if self._local:
                 self._local.close()
+
+
+def _count_words(heard: Transcript | None) -> int:
+    return sum(word not in NOISE_WORDS for word in plain_words(heard.text)) if heard else 0
 
 
 def _joined(parts: Sequence[Transcript]) -> Transcript:
