@@ -13,7 +13,7 @@ FEWEST = 1 / 6  # of the calls that would fill its cores, taken however busy the
 STRAINED_ABOVE, STRAINED_LAG_S, STRAIN_TICKS = 0.92, 0.04, 30
 # What calls cost is a regression on their number, so that a lone call, which bears all the overheads, counts little.
 MEMORY_S = 60.0
-FIRST_COST_WEIGHT = 10**2 * 15.0  # as much as ten calls for 15 s
+FIRST_COST_WEIGHT = 0.25**2 * 15.0  # as much as the calls that take a quarter of a core, for 15 s
 OVERHEAD, OVERHEAD_WEIGHT = 0.1, 100.0  # at most so much of a core is not the calls' own, so a few dear ones do count
 CHEAPEST = 0.5  # of the first cost: callers who are silent now may all begin to talk
 
@@ -41,7 +41,8 @@ class Capacity:
 
     @property
     def cost(self) -> float:
-        found = (self._use_by_load + self.first_cost * FIRST_COST_WEIGHT) / (self._load_squared + FIRST_COST_WEIGHT)
+        weight = FIRST_COST_WEIGHT / self.first_cost**2
+        found = (self._use_by_load + self.first_cost * weight) / (self._load_squared + weight)
         at_least = (self._use_by_load - OVERHEAD * self._processes * self._load) / (
             self._load_squared + OVERHEAD_WEIGHT
         )

@@ -13,8 +13,8 @@ from ..common.cores import allowed_cores, processor_share, tightest_quota
 
 WINDOW_S, LATELY_S = 5.0, 1.2
 CONTENDED_BELOW = 0.04  # of the cores, left unused
-PROBE_EVERY_S, PROBE_CPU_S, PROBE_KEPT_S = 2.0, 0.025, 8.0
-_BLOCK = bytes(1 << 20)
+PROBE_EVERY_S, PROBE_KEPT_S = 2.0, 8.0
+PROBE_BYTES = 12 << 20  # to hash, which takes several of the scheduler's slices
 
 
 class Usage(NamedTuple):
@@ -85,7 +85,6 @@ class CpuMeter:
         now, began = time.monotonic(), time.thread_time()
         self._probes = [each for each in self._probes if each[0] > now - PROBE_KEPT_S]
         if not self._probes or now - self._probes[-1][0] > PROBE_EVERY_S:
-            while (spent := time.thread_time() - began) < PROBE_CPU_S:
-                hashlib.sha3_256(_BLOCK)  # outside the GIL
-            self._probes.append((now, (time.monotonic() - now) / spent))
+            hashlib.sha3_256(bytes(PROBE_BYTES))  # all outside the GIL
+            self._probes.append((now, (time.monotonic() - now) / max(time.thread_time() - began, 1e-3)))
         return 1 / fmean(slowness for _, slowness in self._probes)
