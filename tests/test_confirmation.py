@@ -123,7 +123,7 @@ def test_a_change_is_asked_about_and_the_keypad_answers(dictate):
 
 def test_a_yes_in_two_breaths_is_one_yes(dictate):
     call = dictate(DIARY)
-    call.type("monday")
+    call.play(utterance("monday"))
     call.play(utterance("yes", 1.0, "please do"))
     assert booked() == ["Monday"]
 

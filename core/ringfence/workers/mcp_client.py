@@ -27,6 +27,7 @@ MAX_ERROR_CHARS = 2000
 # The SDK gives a server a session of its own, so killing the worker's group would miss it. This kills the server's
 # group once either of them has gone.
 WITH_WATCHDOG = '(while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -KILL 0) <&- >&- 2>&- & exec "$@"'
+_tls = httpx2.create_ssl_context()  # here, in the fork server, since it is slow
 _connections: dict[MCPServer, "_Connection"] = {}
 
 
@@ -124,7 +125,9 @@ class _Connection:
 async def _connect(server: MCPServer, errors: Any) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         if server.url:
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=dict(server.headers), timeout=None))
+            http = await stack.enter_async_context(
+                httpx2.AsyncClient(headers=dict(server.headers), timeout=None, verify=_tls)
+            )
             transport = streamable_http_client(server.url, http_client=http, keep_open_on_network_error=True)
         else:
             arguments = ["-c", WITH_WATCHDOG, "sh", *server.command]
