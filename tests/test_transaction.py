@@ -88,7 +88,7 @@ class Script(Playout):
     def warm(self):
         pass
 
-    async def render(self, text, rate, locally):
+    async def render(self, text, rate, locally, context):
         self.spoken.append(text)
         yield b"RR" * 2 * RATE
 

@@ -22,7 +22,12 @@ def check_language(option: str, tag: str) -> str:
     found = _TAG.fullmatch(tag) if isinstance(tag, str) else None
     if not found or language_of(tag) not in CODES:
         raise ValueError(f"`{option}` takes a language's code, such as 'es' or 'pt-BR', not {tag!r}.")
-    return language_of(tag) + (f"-{found[2].upper()}" if found[2] else "")
+    return usual_form(tag)
+
+
+def usual_form(tag: str) -> str:
+    region = tag.replace("_", "-").partition("-")[2]
+    return language_of(tag) + (f"-{region.upper()}" if region else "")
 
 
 def choose_language(tag: str, declared: Sequence[str]) -> str:

@@ -8,12 +8,13 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
+from ..common.words import SENTENCE_ENDS
 from ..versions.processor_chain import ProcessorInfo
 from .processing import Processing
 from .reply_stream import ReplyStream
 from .turn import Turn
 
-_CUT = re.compile(r"""[.!?…,;:]["'”’)*_]*\s+|[\u3002\uff01\uff1f\n]\s*""")
+_CUT = re.compile(rf"""[.!?…,;:]["'”’)*_]*\s+|[{SENTENCE_ENDS}\n]\s*""")
 
 
 def works_piecewise(rewriters: Sequence[ProcessorInfo]) -> bool:

@@ -5,15 +5,18 @@ import logging
 from collections import deque
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ringfence.api.actions import Expect, Say
 from ringfence.api.call import VOICE
+from ringfence.api.language import language_of
 from ringfence.api.party import Party
 from ringfence.guards.redacting import NumberRedactor
 from ringfence.runtime.runtime import Runtime
 
 from ..audio.pcm import seconds_in
+from ..language.yes_or_no import choices_in
 from ..listening.detectors import Detectors
 from ..listening.listener import Listener
 from ..stt.protocol import Recognizer
@@ -24,6 +27,7 @@ from .confirmation import voids_confirmation
 from .floor import Floor
 from .keypad import check_key
 from .line import Alarm, Clock, Line
+from .other_languages import OtherLanguages
 from .privacy_screen import PrivacyScreen
 from .recording import Recording
 from .speaker import Monitor, Sentence, Speaker
@@ -47,6 +51,8 @@ class Parts:
     voice: Voice
     record_to: Path | None
     allow_dial: tuple[str, ...]  # prefixes to which a model or a tool may transfer
+    language: str = "en"  # of that recognizer and that voice
+    others: OtherLanguages | None = None
     watchers: list[Watcher] = field(default_factory=list)  # are told more than the caller
 
 
@@ -57,9 +63,11 @@ class ActiveCall:
         agent = parts.runtime.agent
         self.id = party.call_id
         self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
-        self._agent, self._runtime = agent, parts.runtime
+        self._agent, self._runtime, self._parts = agent, parts.runtime, parts
         self._line, self._clock = line, clock
         self.session = parts.runtime.session(VOICE, party)
+        self.session.languages.begin_in(parts.language)
+        self.session.languages.on_switch = self._switch_language
         redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
         self._recording = (
             Recording(parts.record_to, party, line.rate, clock.time(), redactors) if parts.record_to else None
@@ -85,9 +93,10 @@ class ActiveCall:
             on_start=self._speech_started,
             on_end=self._tell,
             screen=self._screen,
+            language=language_of(parts.language),
         )
         monitors: list[Monitor] = [self.listener.echo, self._recording] if self._recording else [self.listener.echo]
-        self.speaker = Speaker(parts.voice, line, clock, monitors, self._voice_finished)
+        self.speaker = Speaker(parts.voice, self._voice_for, line, clock, monitors, self._voice_finished)
         self._events: deque[e.Event] = deque()
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
@@ -209,7 +218,7 @@ class ActiveCall:
             case e.MuteRecording(since) if self._recording:
                 self._recording.mute_caller(since, self._clock.time())
             case e.SayPhrase(name):
-                self._driver.say(Say(getattr(self._agent.phrases, name)), None)
+                self._driver.say_phrase(name)
             case e.End(reason, str(number)):
                 self.turns.start(self._transfer(number, reason))
             case e.End(reason):
@@ -230,7 +239,22 @@ class ActiveCall:
         else:
             self._question += (sentence.text for sentence in sentences)
             self._tell(e.VoiceStarted())
-            self.speaker.say(sentences)
+            self.speaker.say(sentences, self._driver.spelled)
+
+    def _switch_language(self, language: str) -> None:
+        log.info("call %s: switched to %s", self.id, language)
+        if others := self._others_for(language):
+            others.prepare(language)
+        self.listener.switch_to(language_of(language), partial(self._recognizer_for, language))
+
+    def _others_for(self, language: str) -> OtherLanguages | None:
+        return None if language == self._parts.language else self._parts.others
+
+    async def _recognizer_for(self, language: str) -> Recognizer | None:
+        return await others.recognizer(language) if (others := self._others_for(language)) else self._parts.recognizer
+
+    async def _voice_for(self, language: str) -> Voice:
+        return await others.voice(language) if (others := self._others_for(language)) else self._parts.voice
 
     def _silence(self) -> None:
         if self.speaker.interrupt():
@@ -245,8 +269,9 @@ class ActiveCall:
         self._screen.speech_started(self._clock.time())
         self.speaker.warm()
         expect, listed = self.floor.expect, self._runtime.rollout.chain.listen_for
-        vocabulary = (*self._agent.vocabulary, *listed, *self._driver.vocabulary, *expect.choices)
-        return replace(expect, vocabulary=vocabulary, question=" ".join(self._question))
+        choices = choices_in(self.session.languages.current, expect)
+        vocabulary = (*self._agent.vocabulary, *listed, *self._driver.vocabulary, *choices)
+        return replace(expect, choices=choices, vocabulary=vocabulary, question=" ".join(self._question))
 
     def _check_for_stall(self) -> None:
         """Some lines send nothing during silence, and a turn must still end."""

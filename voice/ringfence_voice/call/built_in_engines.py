@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ringfence import RingfenceError
-from ringfence.api.language import language_of
+from ringfence.api.language import language_of, usual_form
 
 from ..common.downloads import ModelUnavailable, fetch_folder
 from ..stt.deepgram import DeepgramRecognizer
@@ -23,12 +23,20 @@ from .settings import SpeechSettings
 log = logging.getLogger("ringfence")
 VOSK_CURE = "Download a model from alphacephei.com/vosk/models, unzip it, and pass its folder as --stt-model."
 # Each engine's own default is English.
-VOSK_MODELS = {"de": "de-0.15", "es": "es-0.42", "fr": "fr-0.22", "pt": "pt-0.3"}
+VOSK_MODELS = {
+    "ca": "ca-0.4", "cs": "cs-0.4-rhasspy", "de": "de-0.15", "eo": "eo-0.42", "es": "es-0.42", "fa": "fa-0.5",
+    "fr": "fr-0.22", "hi": "hi-0.22", "it": "it-0.22", "ja": "ja-0.22", "kk": "kz-0.15", "ko": "ko-0.22",
+    "nl": "nl-0.22", "pl": "pl-0.22", "pt": "pt-0.3", "ru": "ru-0.22", "sv": "sv-rhasspy-0.15", "tr": "tr-0.3",
+    "uk": "uk-v3-small", "uz": "uz-0.22", "vi": "vn-0.4", "zh": "cn-0.22",
+}  # fmt: skip
+VOSK_FOLDERS = {"kk": "kz"}  # on the hub, where they are not the language's code
 PIPER_VOICES = {
     "de": "de_DE-thorsten-medium",
     "es": "es_ES-davefx-medium",
+    "es-MX": "es_MX-ald-medium",
     "fr": "fr_FR-siwis-medium",
     "pt": "pt_BR-faber-medium",
+    "pt-PT": "pt_PT-tugão-medium",
 }
 
 
@@ -56,7 +64,8 @@ def _vosk(order: Order) -> Recognizer:
         if not folder and code != "en":
             if code not in VOSK_MODELS:
                 raise ModelUnavailable(f"There is no default Vosk model for the language {code!r}.")
-            folder = fetch_folder("rhasspy/vosk-models", f"{code}/vosk-model-small-{VOSK_MODELS[code]}.zip")
+            name = f"{VOSK_FOLDERS.get(code, code)}/vosk-model-small-{VOSK_MODELS[code]}.zip"
+            folder = fetch_folder("rhasspy/vosk-models", name)
         return Vosk(folder, order.language and code, order.vocabulary)
     except ModelUnavailable as error:
         raise ModelUnavailable(f"{error}\n{VOSK_CURE}") from None
@@ -85,13 +94,14 @@ def _auto(order: Order) -> Recognizer:
 def _pyttsx3(order: Order) -> Synthesizer:
     from ..tts.pyttsx3.engine import Pyttsx3
 
-    return Pyttsx3(order.voice, order.language or "en")
+    return Pyttsx3(order.voice, usual_form(order.language or "en"))
 
 
 def _piper(order: Order) -> Synthesizer:
     from ..tts.piper import Piper
 
-    if not (voice := order.voice or PIPER_VOICES.get(order.code, "")) and order.code != "en":
+    voice = order.voice or PIPER_VOICES.get(order.language or "") or PIPER_VOICES.get(order.code, "")
+    if not voice and order.code != "en":
         raise RingfenceError(f"There is no default Piper voice for the language {order.code!r}. Name one in --voice.")
     return Piper(voice)
 

@@ -8,20 +8,19 @@ from contextlib import ExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from ringfence import OpenAIModel
-from ringfence.api.language import language_of
 from ringfence.api.model import Model
 from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 from ringfence.runtime.runtime import Runtime
 
 from ..stt.paired import ENGINE_THREADS
-from ..stt.protocol import Recognizer
-from ..tts.voice import Voice
 from .active_call import ActiveCall, Parts
+from .language_loader import LanguageLoader
 from .line import Clock, Line
+from .other_languages import OtherLanguages
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import SpeechEngines, connect, fitted_to, vocabulary_of
+from .speech_engines import SpeechEngines, vocabulary_of
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
 
@@ -44,17 +43,6 @@ class Engine:
         await self._running.wait()
 
 
-def load_language(engines: SpeechEngines, runtime: Runtime, language: str | None = None) -> tuple[Recognizer, Voice]:
-    """What an agent hears and speaks a language with, by default its own. It blocks, and the voice must be closed."""
-    agent = runtime.agent
-    recognizer = fitted_to(engines.recognizer(agent, language), vocabulary_of(runtime))
-    language = language or agent.language or recognizer.language
-    synthesizer = engines.synthesizer(agent, language)
-    connect(recognizer, synthesizer)
-    local, timeout = engines.local_synthesizer(synthesizer, language), engines.settings.service_timeout
-    return recognizer, Voice(synthesizer, language_of(language), agent.phrases.apology, local, timeout)
-
-
 @asynccontextmanager
 async def run_engine(
     runtime: Runtime,
@@ -64,11 +52,14 @@ async def run_engine(
 ) -> AsyncIterator[Engine]:
     if record_to:
         prepare_folder(record_to)
-    recognizer, voice = await asyncio.to_thread(load_language, engines, runtime)
-    decoding = ThreadPoolExecutor(getattr(recognizer, "threads", ENGINE_THREADS), "recognition")
-    detectors = engines.detectors(runtime.agent)
-    with closing(voice):
-        engine = Engine(Parts(runtime, recognizer, detectors, decoding, voice, record_to, allow_dial))
+    loader = await asyncio.to_thread(LanguageLoader, engines, runtime)
+    others = OtherLanguages(loader.recognizer, loader.voice, loader.spare_voice)
+    recognizer, language = loader.first_recognizer, loader.first
+    with closing(await asyncio.to_thread(loader.voice, language)) as voice, closing(others):
+        await asyncio.to_thread(others.load, [each for each in runtime.agent.languages if each != language])
+        decoding = ThreadPoolExecutor(getattr(recognizer, "threads", ENGINE_THREADS), "recognition")
+        detectors = engines.detectors(runtime.agent)
+        engine = Engine(Parts(runtime, recognizer, detectors, decoding, voice, record_to, allow_dial, language, others))
         try:
             yield engine
         finally:

@@ -23,7 +23,6 @@ class Responder:
         number: int,
         turn: Turn,
         session: Session,
-        apology: str,
         *,
         say: Callable[[list[Sentence]], None],
         silence: Callable[[], object],
@@ -33,7 +32,7 @@ class Responder:
         self.number, self.turn = number, turn
         self.interruptible, self.committed = True, asyncio.Event()
         self.pause_s = self.recognition_s = 0.0
-        self._session, self._apology = session, apology
+        self._session = session
         self._say, self._silence, self._tell, self._show = say, silence, tell, show
         self._sentences: Sentences | None = None  # of a reply that streams
         self._unspoken = ""  # what has streamed since the last sentence
@@ -50,7 +49,7 @@ class Responder:
         if turn.failed:
             self._speak([turn.reply])
         else:
-            self._speak(self._sentences.finish() if self._sentences else sentences_in(turn.reply))
+            self._speak(self._sentences.finish() if self._sentences else sentences_in(turn.reply, turn.language))
         if self._text_at:
             await self._audible.wait()
 
@@ -70,6 +69,7 @@ class Responder:
 
     def _stream(self, text: str) -> None:
         self._sentences = self._sentences or Sentences()
+        self._sentences.language = self.turn.language
         self._unspoken += text
         self._speak(self._sentences.add(text))
 
@@ -90,7 +90,9 @@ class Responder:
             return
         self._unspoken = ""
         self._text_at, turn = self._text_at or time.perf_counter(), self.turn
-        sentences = [Sentence(text, self.interruptible, turn.failed, self._rendered, self._over) for text in texts]
+        sentences = [
+            Sentence(text, turn.language, self.interruptible, turn.failed, self._rendered, self._over) for text in texts
+        ]
         for _ in sentences:
             turn.hold()
         self._unheard += sentences
@@ -101,7 +103,7 @@ class Responder:
         if failure and not self._voice_failed:
             self._voice_failed = True
             self.turn.add_step("voice", "voice", "failed", self._text_at or self.turn.began, failure=failure)
-            self.turn.fail(self._apology, failedSynthesis=True)
+            self.turn.fail(self.turn.phrases.apology, failedSynthesis=True)
             self.protect_apology()
         if not self._audible.is_set():
             self._audio_at = time.perf_counter()

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import re
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Protocol
@@ -14,7 +15,8 @@ from ringfence.common.tasks import Tasks
 
 from ..audio.pcm import seconds_in, size_of
 from ..common.engine_calls import as_failure
-from ..tts.voice import Voice
+from ..language.speakable.lexicon import Lexicon
+from ..tts.voice import Context, Voice
 from .line import Alarm, Clock, Line
 
 log = logging.getLogger("ringfence")
@@ -36,11 +38,13 @@ class Monitor(Protocol):
 @dataclass(eq=False)
 class Sentence:
     text: str
+    language: str
     interruptible: bool = True
     is_apology: bool = False
     on_rendered: Callable[[Failure | None], None] = lambda _: None  # when its first audio is ready, or none will be
     on_over: Callable[["Sentence", str], None] = lambda *_: None  # once, with the words that were heard
     audio: bytearray = field(default_factory=bytearray, repr=False)
+    context: Context = field(default_factory=Context, repr=False)
     complete: bool = False
     sent: int = 0
     reached: int = 0  # the furthest that it has played
@@ -49,11 +53,18 @@ class Sentence:
 
 class Speaker:
     def __init__(
-        self, voice: Voice, line: Line, clock: Clock, monitors: list[Monitor], on_finished: Callable[[], None]
+        self,
+        voice: Voice,
+        voice_for: Callable[[str], Awaitable[Voice]],
+        line: Line,
+        clock: Clock,
+        monitors: list[Monitor],
+        on_finished: Callable[[], None],
     ) -> None:
         self.work = Tasks()
         self._voice, self._line, self._clock, self._monitors = voice, line, clock, monitors
-        self._on_finished = on_finished
+        self._voice_for, self._on_finished = voice_for, on_finished
+        self._unfinished = ""  # the last text, if it stopped short of its sentence's end
         self._queue: deque[Sentence] = deque()
         self._paused = False
         self._is_local = False  # the service has failed during this reply
@@ -72,7 +83,10 @@ class Speaker:
             seconds_in(max(self._length(sentence) - self._position(sentence), 0), rate) for sentence in self._queue
         )
 
-    def say(self, sentences: list[Sentence]) -> None:
+    def say(self, sentences: list[Sentence], spelled: Lexicon | None = None) -> None:
+        for sentence in sentences:
+            sentence.context = Context(self._unfinished, spelled)
+            self._unfinished = sentence.text if sentence.text.rstrip("*_ ").endswith((",", ":")) else ""
         self._queue += sentences
         self._finished = False
         self._advance()
@@ -98,6 +112,7 @@ class Speaker:
         if dropped[0] is self._queue[0]:
             self._take_back()
         self._drop(dropped)
+        self._unfinished = ""
         self._is_local = False
         self._advance()
         return True
@@ -159,7 +174,7 @@ class Speaker:
             elif not self._task:
                 if unrendered is not self._rendering or not self._pieces:
                     self._rendering = unrendered
-                    self._pieces = self._voice.render(unrendered.text, self._line.rate, self._is_local)
+                    self._pieces = self._render(unrendered)
                 self._task = self.work.start(self._render_more(unrendered, self._pieces))
         self._alarm.set(min(wake, default=None))
 
@@ -180,9 +195,16 @@ class Speaker:
             if not sentence.complete:
                 break
 
+    async def _render(self, sentence: Sentence) -> AsyncGenerator[bytes, None]:
+        rendering = self._voice.render(sentence.text, self._line.rate, self._is_local, sentence.context)
+        async with aclosing(rendering) as pieces:
+            async for piece in pieces:
+                yield piece
+
     async def _render_more(self, sentence: Sentence, pieces: AsyncGenerator[bytes, None]) -> None:
         first, failure = not sentence.audio, None
         try:
+            self._voice = await self._voice_for(sentence.language) if first else self._voice
             piece = None if sentence.is_apology else await anext(pieces, None)
         except Exception as error:
             piece, failure = None, as_failure(error)

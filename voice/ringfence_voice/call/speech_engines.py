@@ -49,7 +49,8 @@ class SpeechEngines:
         chosen = self._chosen_recognizer(agent, language)
         if not (is_remote(chosen) or is_sent_once(chosen)):
             return chosen
-        local = self._local_recognizer(chosen, replace(self._order(agent, language), language=chosen.language))
+        order = self._order(agent, language)
+        local = self._local_recognizer(chosen, replace(order, language=order.language or chosen.language))
         return Paired(chosen, local, self.settings.service_timeout)
 
     def _chosen_recognizer(self, agent: AgentConfig | None, language: str | None) -> Recognizer:
@@ -86,6 +87,9 @@ class SpeechEngines:
         if choice == "off" or not is_remote(chosen):
             return None
         return _local("--local-tts", self._synthesizer(choice, Order(self.settings, language), "--local-tts"))
+
+    def spare_synthesizer(self, language: str) -> Synthesizer:
+        return self._synthesizer("pyttsx3", Order(self.settings, language), "--tts")
 
     def _synthesizer(self, choice: object, order: Order, option: str) -> Synthesizer:
         order = replace(order, language=order.language or "en", folder=None, vocabulary=None)

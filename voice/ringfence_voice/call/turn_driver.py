@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -15,14 +16,16 @@ from ringfence.turns.control import CallControl
 from ringfence.turns.session import Session
 from ringfence.turns.turn import Turn
 
-from ..language.answers import read_answer
 from ..language.sentences import sentences_in
+from ..language.speakable.lexicon import Lexicon
+from ..language.yes_or_no import read_answer_in
 from . import events as e
 from .audience import Audience
 from .responder import Responder
 from .speaker import Sentence
 
 log = logging.getLogger("ringfence")
+MAX_SPELLED = 100  # the latest
 
 
 class TurnDriver(CallControl):
@@ -39,20 +42,31 @@ class TurnDriver(CallControl):
     ) -> None:
         self.work = Tasks()
         self.vocabulary: tuple[str, ...] = ()  # that this call has added
+        self.spelled: Lexicon | None = None
+        self._to_spell: deque[str] = deque(maxlen=MAX_SPELLED)
         self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
         self._play, self._silence, self._tell = play, silence, tell
         self._responder: Responder | None = None
         self._responding: asyncio.Task[None] | None = None
         session.actions.control = self
 
+    @property
+    def _language(self) -> str:
+        """An open turn may have set one that is not yet the call's."""
+        return self._responder.turn.language if self._responder else self._session.languages.current
+
     # What the floor asks
+
+    def say_phrase(self, name: str) -> None:
+        self.say(Say(getattr(self._session.languages.phrases(self._language), name)), None)
 
     def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float) -> None:
         if isinstance(command, e.AnswerPrivately):
             turn = self._session.begin_private(command.entry, command.digits)
         else:
             lost = Failure("it raised an error, or gave no answer") if command.lost else None
-            reader = partial(read_answer, command.expect, is_typed=command.input.source == "typed")
+            language, is_typed = self._session.languages.current, command.input.source == "typed"
+            reader = partial(read_answer_in, language, command.expect, is_typed=is_typed)
             turn = self._session.begin(
                 [TextMessage(command.text)], command.input, continues=command.continues, lost=lost, reader=reader
             )
@@ -60,7 +74,6 @@ class TurnDriver(CallControl):
             command.turn,
             turn,
             self._session,
-            self._agent.phrases.apology,
             say=self._play,
             silence=self._silence,
             tell=self._tell,
@@ -91,7 +104,9 @@ class TurnDriver(CallControl):
 
         if speech.text and not self._audience.has_left:
             self._audience.show({"type": "said", "text": speech.text})
-        self._play([Sentence(each, speech.interruptible, on_over=over) for each in sentences_in(speech.text)])
+        language = speech.language or self._language
+        texts = sentences_in(speech.text, language)
+        self._play([Sentence(each, language, speech.interruptible, on_over=over) for each in texts])
 
     def pending(self, turn: Turn, effect: Effect) -> None:
         if self._responder and self._responder.turn is turn:
@@ -115,6 +130,11 @@ class TurnDriver(CallControl):
     def add_vocabulary(self, phrases: Sequence[str]) -> None:
         self.vocabulary = tuple(dict.fromkeys((*self.vocabulary, *phrases)))[-MAX_CALL_PHRASES:]
 
+    def spell(self, text: str) -> None:
+        if text not in self._to_spell:
+            self._to_spell.append(text)
+            self.spelled = Lexicon({}, self._to_spell)
+
     def withdraw(self, withdrawal: Withdraw) -> None:
         if self._audience.recording:
             self._audience.recording.withdraw(withdrawal)
@@ -129,5 +149,5 @@ class TurnDriver(CallControl):
         log.warning(
             "call %s: refused a %s's transfer to a number that is not in --allow-dial", call_id, effect.asked_by
         )
-        self.say(Say(self._agent.phrases.no_transfer), None)
+        self.say_phrase("no_transfer")
         return False

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, ExitStack, closing, suppress
 
 from ringfence import RingfenceError
 from ringfence.api.actions import Expect
-from ringfence.api.language import language_of
 from ringfence.loading.importing import load_agent
 
 from ..audio.pcm import WIDEBAND
@@ -36,12 +35,17 @@ def check_speech(check: Check, settings: SpeechSettings, reference: str) -> None
         with check("voice") as found:
             connect(synthesizer := engines.synthesizer(agent))
             for each in filter(None, (engines.local_synthesizer(synthesizer, language), synthesizer)):
-                with closing(Voice(each, language_of(language), SENTENCE, None, settings.service_timeout)) as voice:
+                with closing(Voice(each, language, SENTENCE, None, settings.service_timeout)) as voice:
                     sound = voice.apology(WIDEBAND)
                 found.insert(0, f"{type(each).__name__} speaks")
         if recognizer and sound:
             with check("hearing") as found:
                 found.append(_check_hearing(recognizer, sound))
+        for other in agent.languages if agent else ():
+            with check(f"language {other}") as found:
+                connect(loaded := engines.recognizer(agent, other), synthesizer := engines.synthesizer(agent, other))
+                Voice(synthesizer, other, SENTENCE, None, settings.service_timeout).close()
+                found.append(f"{name_of(loaded)} loads, and {type(synthesizer).__name__} speaks")
 
 
 def _check_hearing(recognizer: Recognizer, sound: bytes) -> str:

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +28,7 @@ from .transcriber import Delivery, Transcriber
 from .vad.fallback import DetectionWithFallback
 
 T = TypeVar("T")
+Switch = tuple[str, Callable[[], Awaitable[Recognizer | None]]]
 log = logging.getLogger("ringfence")
 STUCK_AFTER_S = 10.0
 ONSET_FRAMES = 3
@@ -68,12 +69,13 @@ class Listener:
         on_start: Callable[[], Expect],
         on_end: Callable[[SpeechEnded], None],
         screen: Screen | None = None,
+        language: str = "",  # if it is not the recognizer's own
     ) -> None:
         self.work = Tasks()
         self.echo = EchoCanceller(rate)  # to be told what the agent plays
         self.reading_s = 0.0  # how long the latest reading took
         self._endpointer = Endpointer(detectors.turn, pacing.min_pause)
-        self._transcriber = Transcriber(recognizer, self._endpointer, rate, detectors.second_opinion, screen)
+        self._transcriber = Transcriber(recognizer, self._endpointer, rate, detectors.second_opinion, screen, language)
         self._threads = threads
         self._pacing, self._rate = pacing, rate
         self._on_start, self._on_end = on_start, on_end
@@ -88,12 +90,25 @@ class Listener:
         self._since_words = math.inf  # seconds from the last turn's speech
         self._utterance: _Utterance | None = None
         self._closed = False
+        self._switch: Switch | None = None  # until it has been made
         self._in_order = asyncio.Lock()
         self.work.start(self._run(self._transcriber.next_utterance))
 
     @property
     def active(self) -> bool:
         return self._utterance is not None
+
+    def switch_to(self, language: str, recognizer: Callable[[], Awaitable[Recognizer | None]]) -> None:
+        """From the next utterance, whose audio waits for `recognizer`. If that gives none, the utterance is lost."""
+        self._switch = (language, recognizer)
+
+    async def _make_switch(self, switch: Switch) -> None:
+        async with self._in_order:
+            language, recognizer = switch[0], await switch[1]()
+            if recognizer and self._switch is switch:
+                self._switch = None
+            if not self._closed:
+                await self._run_now(partial(self._transcriber.switch_to, language, recognizer))
 
     def feed(self, pcm: bytes, now: float) -> None:
         pcm, size = self._partial + pcm, self._frame_size
@@ -137,6 +152,8 @@ class Listener:
         held = deque[bytes](maxlen=None if is_noisy else HELD_FRAMES)  # noise may hide a soft word in a pause
         pause_frames = round(read_after(is_noisy) / FRAME_S)
         self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, noise_db, held)
+        if self._switch:
+            self.work.start(self._make_switch(self._switch))
         if noise_db > NOISY_ABOVE_DB:
             self.work.start(self._run(partial(self._transcriber.expect_noise, *self._meter.noise)))
         self.work.start(self._run(partial(self._transcriber.begin, self._utterance.expect)))

@@ -47,17 +47,28 @@ class Transcriber:
         rate: int,
         second: SecondOpinion | None = None,
         screen: Screen | None = None,
+        language: str = "",
     ) -> None:
         self._screen = screen or NothingPrivate()
-        self._second = second if second and second.language == recognizer.language else None
+        self._language, self._any_second = language or recognizer.language, second
         self._utterance: bytearray | None = None  # kept only if it may get a second opinion
         self._endpointer = endpointer
-        self._recognizer = recognizer
+        self._recognizer: Recognizer | None = recognizer
         self._rate = rate
         self._resample = Resampler(rate, WIDEBAND)
         self._recognition: Blocking | PairedRecognition | None = None
         self._recent = b""
         self._denoise: Denoiser | None = None
+
+    @property
+    def _second(self) -> SecondOpinion | None:
+        return self._any_second if self._any_second and self._any_second.language == self._language else None
+
+    def switch_to(self, language: str, recognizer: Recognizer | None) -> None:
+        """Another language's recognizer would give the guards words that were not said, so with none, none listens."""
+        self.close()
+        self._language, self._recognizer = language, recognizer
+        self._open()
 
     def expect_noise(self, band_centres: list[float], noise_per_hertz: list[float]) -> None:
         self._denoise = Denoiser(band_centres, noise_per_hertz, self._rate == PHONE_BAND)
@@ -75,7 +86,7 @@ class Transcriber:
         with self._surviving_errors():
             if isinstance(recognizer, Paired):
                 self._recognition = recognizer.open(phone_band, self._screen)
-            else:
+            elif recognizer:
                 self._recognition = Blocking(Blocking(recognizer).open(phone_band))
 
     def begin(self, expect: Expect) -> None:
@@ -97,7 +108,7 @@ class Transcriber:
         """True only if the recognizer can tell, without a pause, that it has heard no words."""
         with self._surviving_errors():
             if (peek := getattr(self._recognition, "words_so_far", None)) and (text := peek()) is not None:
-                return (NOISE_WORDS if self._recognizer.language == "en" else frozenset()).issuperset(text.split())
+                return (NOISE_WORDS if self._language == "en" else frozenset()).issuperset(text.split())
         return False
 
     def read_early(self, pcm: bytes, expect: Expect, delivery: Delivery) -> Reading | None:
@@ -146,7 +157,7 @@ class Transcriber:
         contour: Contour,
         second: SecondOpinion | None = None,
     ) -> Reading:
-        language = self._recognizer.language
+        language = self._language
         readings = list(dict.fromkeys(written(each, language, expect) for each in (heard.text, *heard.alternatives)))
         text, *others = likeliest_first(readings, expect)
         # The best reading sets the pause: another may be complete only by a digit that is yet to be said.

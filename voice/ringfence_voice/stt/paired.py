@@ -126,7 +126,8 @@ class PairedRecognition:
         if self._sent == len(self._pcm) or self._screen.may_stream():
             return True
         draft = self.draft(expect)
-        return self._screen.may_send(written(draft.text, self._engines.language, expect) if draft else None)
+        language = (self._engines.local or self._engines).language
+        return self._screen.may_send(written(draft.text, language, expect) if draft else None)
 
     def _chosen_words(self, expect: Expect) -> Transcript | None:
         """A batch recognizer is sent only what it has not yet had."""

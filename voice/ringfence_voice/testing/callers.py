@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ringfence import RingfenceError
+from ringfence.api.language import language_of
 
 from ..audio.files import RAW_FORMATS, WRITABLE, read_audio, write_audio
 from ..audio.pcm import WIDEBAND, resample, to_pcm, to_samples
@@ -35,12 +36,17 @@ def recording(path: Path, rate: int) -> bytes:
     return b"".join(read_audio(path, rate))
 
 
-def synthesized(text: str) -> Path:
-    voice = PIPER_VOICE if importlib.util.find_spec("piper") else "espeak"
+def synthesized(text: str, language: str = "en") -> Path:
+    is_english = language_of(language) == "en"
+    voice = (
+        PIPER_VOICE
+        if is_english and importlib.util.find_spec("piper")
+        else f"espeak-{'en-US' if is_english else language}"
+    )
     path = cache_folder() / "callers" / f"{voice}-{hashlib.sha256(text.encode()).hexdigest()[:24]}.wav"
     with _one_at_a_time:
         if not path.exists():
-            if not (spoken := speakable(text, "en")):
+            if not (spoken := speakable(text, language)):
                 raise RingfenceError(f"There is nothing to say in {text!r}.")
             synthesizer = _synthesizer(voice)
             samples = resample(to_samples(b"".join(synthesizer.synthesize(spoken))), synthesizer.sample_rate, WIDEBAND)
@@ -57,4 +63,4 @@ def _synthesizer(voice: str) -> "Piper | Pyttsx3":
     from ..tts.piper import Piper
     from ..tts.pyttsx3.engine import Pyttsx3
 
-    return Piper(voice, steady=True) if voice == PIPER_VOICE else Pyttsx3("en-us")
+    return Piper(voice, steady=True) if voice == PIPER_VOICE else Pyttsx3(language=voice.removeprefix("espeak-"))

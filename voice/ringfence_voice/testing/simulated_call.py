@@ -18,7 +18,7 @@ from ..audio.pcm import FRAME_S, size_of
 from ..call.engine import Engine
 from ..call.line import Notice
 from ..transports.simulated import SimulatedLine
-from .audibility import WatchedVoice, audible_text
+from .audibility import Rendering, WatchedLanguages, WatchedVoice, audible_text
 from .callers import recording, synthesized
 from .conditions import Conditions, Impairment
 from .sabotage import SabotagedRuntime
@@ -40,6 +40,7 @@ class HeardTurn:
     steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
     model_requests: list[Conversation] = field(default_factory=list)
     audible: str = ""  # the words that really played, from the turn's start until the next
+    spoken: str = ""  # what the voice was given in that time, with numbers and symbols as they are said
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,11 @@ class SimulatedCall:
         self.caller_audio, self.agent_audio = bytearray(), bytearray()  # in step with each other
         self._run = run
         self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout, store)
-        self._voice = WatchedVoice(shared.parts.voice, self._runtime.agent.phrases.apology)
-        self._engine = Engine(replace(shared.parts, runtime=self._runtime, voice=self._voice, watchers=[self._note]))
+        self._renderings: list[Rendering] = []
+        parts = shared.parts
+        voice = WatchedVoice(parts.voice, self._renderings)
+        others = parts.others and WatchedLanguages(parts.others, self._renderings)
+        self._engine = Engine(replace(parts, runtime=self._runtime, voice=voice, others=others, watchers=[self._note]))
         self._impair = Impairment(conditions)
         self._starts: dict[int, _Mark] = {}
         self._line: SimulatedLine = run(self._connect(party))
@@ -88,7 +92,7 @@ class SimulatedCall:
             self._starts[notice["turn"]] = self._mark()
 
     def _mark(self) -> _Mark:
-        return _Mark(len(self._runtime.requests), len(self._voice.renderings), len(self.agent_audio))
+        return _Mark(len(self._runtime.requests), len(self._renderings), len(self.agent_audio))
 
     # What the caller does. With wait=False each returns as soon as the agent begins to answer.
 
@@ -98,7 +102,7 @@ class SimulatedCall:
         return self._take_turn(self._line.send([bytes(size_of(0.3, self.rate)), pcm]), wait)
 
     def say(self, text: str, *, wait: bool = True) -> HeardTurn:
-        return self.play(synthesized(text), wait=wait)
+        return self.play(synthesized(text, self.language), wait=wait)
 
     def type(self, text: str, *, wait: bool = True) -> HeardTurn:
         return self._take_turn(self._enter(text, ""), wait)
@@ -124,7 +128,7 @@ class SimulatedCall:
     def interrupt(self, speech: Audio, *, after: float = 2.0, wait: bool = True) -> HeardTurn:
         """Speak over the agent `after` so many seconds. A string with no file ending is a sentence."""
         is_sentence = isinstance(speech, str) and not Path(speech).suffix[1:].isalnum()
-        pcm = self._load(synthesized(str(speech)) if is_sentence else speech)
+        pcm = self._load(synthesized(str(speech), self.language) if is_sentence else speech)
         self.wait(after)
         return self._take_turn(self._line.send([pcm]), wait)
 
@@ -184,7 +188,7 @@ class SimulatedCall:
         self._run(self._line.settle(lambda: not wait and len(self._starts) > count and floor.replying))
         if len(self._starts) > count:
             return self._turn(max(self._starts))
-        return HeardTurn(audible=self._audible(before, self._mark()))
+        return HeardTurn(audible=self._audible(before, self._mark()), spoken=self._spoken(before, self._mark()))
 
     # What happened.
 
@@ -206,6 +210,15 @@ class SimulatedCall:
     def audible(self) -> str:
         """Everything that has played so far."""
         return self._audible(_Mark(0, 0, 0), self._mark())
+
+    @property
+    def spoken(self) -> str:
+        """Everything that the voice has been given so far."""
+        return self._spoken(_Mark(0, 0, 0), self._mark())
+
+    @property
+    def language(self) -> str:
+        return self._line.call.session.languages.current
 
     @property
     def ended(self) -> str | None:
@@ -231,11 +244,15 @@ class SimulatedCall:
             facts.get("steps", []),
             self._runtime.requests[start.requests : end.requests],
             self._audible(start, end),
+            self._spoken(start, end),
         )
+
+    def _spoken(self, start: _Mark, end: _Mark) -> str:
+        return " ".join(each.spoken for each in self._renderings[start.renderings : end.renderings] if each.sound)
 
     def _audible(self, start: _Mark, end: _Mark) -> str:
         played = bytes(self.agent_audio[start.played : end.played])
-        return audible_text(self._voice.renderings[start.renderings : end.renderings], played)
+        return audible_text(self._renderings[start.renderings : end.renderings], played)
 
 
 class AsyncSimulatedCall:

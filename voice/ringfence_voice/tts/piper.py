@@ -80,7 +80,8 @@ def _halves_of(model: Path) -> tuple[Path, Path]:
 
         try:
             graph = onnx.load(model)
-            joint = next(node.input[0] for node in graph.graph.node if node.name == "/dec/conv_pre/Conv")
+            # By its weights, since an older PyTorch numbered the nodes and did not name them.
+            joint = next(node.input[0] for node in graph.graph.node if "dec.conv_pre.weight" in node.input[1:])
         except Exception:  # protobuf's errors, or a graph of another kind
             raise RingfenceError(f"{model} is damaged, or is not a Piper voice.") from None
         graph.graph.value_info.append(

@@ -4,17 +4,29 @@ import logging
 from collections import OrderedDict
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import NamedTuple
 
 from ringfence import RingfenceError
 
 from ..audio.pcm import Samples, resample, to_pcm
-from ..common.engine_calls import ENGINE_TIMEOUT_S, explain, warm
-from ..language.speakable import speakable
+from ..common.engine_calls import ENGINE_TIMEOUT_S, explain, on_new_thread, warm
+from ..language.speakable import speakable, warm_up
+from ..language.speakable.lexicon import Lexicon
 from .protocol import Synthesizer
 from .renderer import Renderer
 
 log = logging.getLogger("ringfence")
 CACHE_BYTES = 8 << 20
+
+
+class Context(NamedTuple):
+    """What bears on how a text is read, besides the text."""
+
+    before: str = ""  # the start of its sentence, if that was said apart
+    spelled: Lexicon | None = None  # what the call has asked to have spelled
+
+
+NO_CONTEXT = Context()
 
 
 class Voice:
@@ -25,15 +37,22 @@ class Voice:
         apology: str,
         local: Synthesizer | None = None,
         service_timeout: float = ENGINE_TIMEOUT_S,
+        lexicon: Lexicon | None = None,
     ) -> None:
         """Renders the apology now, so that it can be spoken whatever breaks later."""
         self.synthesizer, self.has_local = synthesizer, local is not None
-        self._language = language
+        self._language, self._lexicon = language, lexicon
         self._renderers = [Renderer(each, service_timeout) for each in (synthesizer, local) if each is not None]
         self._cache: OrderedDict[tuple[str, int], bytes] = OrderedDict()
         self._cached_bytes = 0
         self._apologies: dict[int, bytes] = {}
-        self._apology, self._apology_rate = self._calibrate(speakable(apology, language))
+        self._apology, self._apology_rate = self._calibrate(self.spoken(apology))
+        self.apology_text = apology
+        on_new_thread(warm_up, language)
+
+    def spoken(self, text: str, context: Context = NO_CONTEXT) -> str:
+        """What the synthesizer is given for it."""
+        return speakable(text, self._language, list(filter(None, (context.spelled, self._lexicon))), context.before)
 
     def _calibrate(self, apology: str) -> tuple[Samples, int]:
         sounds = []
@@ -56,13 +75,16 @@ class Voice:
         """A reply will soon be needed."""
         warm(self.synthesizer)
 
-    async def render(self, text: str, rate: int, locally: bool = False) -> AsyncGenerator[bytes, None]:
+    async def render(
+        self, text: str, rate: int, locally: bool = False, context: Context = NO_CONTEXT
+    ) -> AsyncGenerator[bytes, None]:
         """Closing this stops the synthesizer."""
-        key, whole = (text, rate), bytearray()
+        spoken, whole = self.spoken(text, context), bytearray()
+        key = (spoken, rate)
         if key in self._cache and not locally:
             self._cache.move_to_end(key)
             yield self._cache[key]
-        elif spoken := speakable(text, self._language):
+        elif spoken:
             async with aclosing(self._renderers[-1 if locally else 0].render(spoken, rate)) as pieces:
                 async for piece in pieces:
                     whole += piece

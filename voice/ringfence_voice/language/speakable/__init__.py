@@ -38,6 +38,11 @@ def speakable(text: str, language: str, lexicons: Sequence[Lexicon] = (), before
     return re.sub(r" (?=[,.](?: |$))", "", text) if any(char.isalnum() for char in text) else ""
 
 
+def warm_up(language: str) -> None:
+    """Compiles the rules, which the first reply would otherwise wait for."""
+    speakable("On 1/2/2027 at 1:05, 2 kg cost $1.50: press * or call 555 0100, order 12345, 1-2.", language)
+
+
 def _read(text: str, wording: Wording, lead: str) -> str:
     text = without_markdown(read_keys(read_addresses(text, wording), wording))
     text = read_abbreviations(read_day_and_month_names(text, wording), wording)

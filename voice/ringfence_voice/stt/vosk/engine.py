@@ -12,6 +12,7 @@ from statistics import fmean
 
 from ringfence import RingfenceError
 from ringfence.api.actions import Expect
+from ringfence.api.language import language_of
 from ringfence.api.vocabulary import MAX_CALL_PHRASES
 
 from ...audio.pcm import PHONE_BAND, WIDEBAND, from_ulaw, resample, seconds_in, size_of, to_pcm, to_samples
@@ -67,7 +68,7 @@ class Vosk:
 
     def _language_of(self, folder: Path) -> str:
         if named := re.match(r"vosk-model-(?:small-)?([a-z]{2})\b", folder.name):
-            return named[1]
+            return language_of(named[1])
         return "en" if all(map(self.knows, ONLY_IN_ENGLISH)) else ""
 
     def knows(self, word: str) -> bool:

@@ -11,6 +11,21 @@ import time
 from typing import Any
 
 GIVE_UP_S = 30.0
+ESPEAK_NAMES = {"zh": "cmn", "no": "nb", "nn": "nb", "pt": "pt-br", "pt-pt": "pt"}
+
+
+def nearest(tag: str) -> list[str]:
+    """The names that a language's voice may have, the best first."""
+    code, _, region = tag.partition("-")
+    other = "es-419" if code == "es" and region not in ("", "es") else ESPEAK_NAMES.get(tag, ESPEAK_NAMES.get(code))
+    return [each for each in (tag if region else None, other, code) if each]
+
+
+def choose_voice(wanted: list[str], names: dict[str, str]) -> str | None:
+    for each in wanted:
+        if matches := [name for name in names if each in (name, name.partition("-")[0])]:
+            return names[min(matches, key=len)]
+    return None
 
 
 def start_engine(voice: str, language: str) -> Any:
@@ -24,17 +39,16 @@ def start_engine(voice: str, language: str) -> Any:
     engine = pyttsx3.init()
     engine.proxy.setBusy(False)  # so that settings apply now, and not in a race with the first sentence
     engine.setProperty("rate", 175)
-    if wanted := voice or (language if language != "en" else ""):
+    if voice or language != "en":
         names = {
-            name: each.id for each in engine.getProperty("voices") for name in (each.id, *map(str, each.languages))
+            name.lower().replace("_", "-"): each.id
+            for each in engine.getProperty("voices")
+            for name in (each.id, *map(str, each.languages))
         }
-        matches = [name for name in names if wanted.lower() in (name.lower(), name.lower().partition("-")[0])]
-        if not (matches or voice):  # there is none for the region
-            matches = [name for name in names if name.lower().partition("-")[0] == language.partition("-")[0]]
-        if not matches and voice:
+        if chosen := choose_voice([voice.lower().replace("_", "-")] if voice else nearest(language.lower()), names):
+            engine.setProperty("voice", chosen)
+        elif voice:
             raise LookupError(f"there is no voice {voice!r}; try a language such as en-us, de or fr")
-        if matches:
-            engine.setProperty("voice", names[min(matches, key=len)])
     return engine
 
 
