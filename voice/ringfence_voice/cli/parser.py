@@ -137,7 +137,7 @@ def _add_trying(commands: _Commands) -> None:
     bench.add_argument("--with-model", action="store_true", help="ask the agent's real model, not a stand-in")
     bench.add_argument("--seconds", type=float, default=15, help="for each number of calls; default: 15")
     bench.add_argument("--max-calls", type=int, default=128, help="try no more than this; default: 128")
-    bench.add_argument("--slack-ms", type=int, default=400, help="how far load may raise the p95 wait; default: 400")
+    bench.add_argument("--slack-ms", type=int, help="how far load may raise the p95 wait; default: to 1200, or by 400")
     bench.add_argument("--json", action="store_true", help="print lines of JSON")
 
 

@@ -31,7 +31,7 @@ class _Counters(NamedTuple):
     used_by_group: float  # that shares our quota
 
 
-def processor_seconds(pid: int) -> float:
+def _processor_seconds(pid: int) -> float:
     """Of a process and all its descendants, those that have been reaped included."""
     seconds = 0.0
     for process in (root := psutil.Process(pid), *root.children(recursive=True)):
@@ -49,7 +49,7 @@ class CpuMeter:
         self._probes: list[tuple[float, float]] = []  # when, and how much slower than on a free core
 
     def _count(self) -> _Counters:
-        used, used_by_group = processor_seconds(self._server), 0.0
+        used, used_by_group = _processor_seconds(self._server), 0.0
         with contextlib.suppress(OSError):
             used_by_group = quota.used_seconds() if (quota := tightest_quota()) else 0
         ours, cores = allowed_cores(), enumerate(psutil.cpu_times(percpu=True))

@@ -33,7 +33,7 @@ Continuations = dict[str, list[int]]  # the tokens that may follow each start of
 
 
 class Moonshine(BatchRecognizer):
-    core_share = 0.08
+    core_share = 0.06
     reads_every_pause = True
 
     def __init__(self, folder: Path | None = None, model: str = TINY) -> None:

@@ -28,7 +28,7 @@ CROWDED_S = 1.5
 
 
 class Piper:
-    core_share = 0.06
+    core_share = 0.03
 
     def __init__(self, voice: str = "", *, steady: bool = False) -> None:
         """A `steady` voice says a text the same way every time."""
