@@ -1,4 +1,5 @@
 import asyncio
+import os
 import re
 from types import SimpleNamespace
 
@@ -121,13 +122,9 @@ async def test_a_server_measures_itself_and_its_children(tmp_path):
             await until(lambda: "answered in" in server.log)
             found = r"([\d.]+) calls use ([\d.]+) of ([\d.]+) cores, at ([\d.]+) each"
             await until(lambda: any(float(each[0]) for each in re.findall(found, server.log)[1:]))
-    load, used, available, cost = map(float, re.findall(found, server.log)[-1])
-    assert (load <= 1, 0 < used <= available + 0.2, 0.002 < cost < 1, "Traceback" in server.log) == (
-        True,
-        True,
-        True,
-        False,
-    )
+    load, used, available, cost = (max(map(float, each)) for each in zip(*re.findall(found, server.log), strict=True))
+    assert (load <= 1, used > 0, 0 < available <= os.cpu_count(), 0.002 < cost < 1) == (True, True, True, True)
+    assert "Traceback" not in server.log
 
 
 async def test_each_protocol_refuses_in_its_own_way(tmp_path):

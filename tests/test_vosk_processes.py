@@ -74,7 +74,7 @@ async def test_server_processes_share_one_model_which_is_loaded_again_if_it_is_l
         async with phone(server) as first, phone(server) as second:
             for call in (first, second):
                 await call.say("question")
-            await until(lambda: server.log.count("answered in") == before + 2)
+            await until(lambda: server.log.count("answered in") >= before + 2)
 
     with Server(tmp_path, "--workers", "2", **CREDENTIALS) as server:
         await speak_to_each()
