@@ -96,7 +96,8 @@ class StandInSpeech:
         return web.Response(status=404)
 
     def _admit(self, side, request, header, value):
-        side.connections.add(request.transport.get_extra_info("peername"))
+        if request.method == "POST":
+            side.connections.add(request.transport.get_extra_info("peername"))
         if request.headers.get(header) != value or side.fault == "refuse":
             raise web.HTTPUnauthorized(text=f"Incorrect API key provided: {request.headers.get(header)}")
 
@@ -133,8 +134,9 @@ class StandInSpeech:
         await socket.prepare(request)
         async for message in socket:
             ears = self.ears
-            ears.terms = request.query.getall("keyterm", [])
             if message.type == WSMsgType.BINARY:
+                ears.connections.add(id(socket))
+                ears.terms = request.query.getall("keyterm", [])
                 ears.audio += message.data
                 end += len(message.data) / 32_000
             elif message.json()["type"] == "Finalize" and end > start:

@@ -202,6 +202,7 @@ def test_a_call_by_flags_and_the_vendors_variables():
         services.ears.texts.append("Far away.")
         flags = ["--stt", "deepgram", "--stt-url", services.url, "--tts", "elevenlabs", "--tts-url", services.url]
         flags += ["--voice", "ada", "--stt-service-model", "nova-2", "--local-stt", "off", "--agent", SCRIPTED]
+        flags += ["--service-timeout", "8"]
         result = ringfence("call", clip("question"), "--json", *flags, DEEPGRAM_API_KEY=KEY, ELEVENLABS_API_KEY=KEY)
     assert (json.loads(result.stdout)["transcript"], result.stderr) == ("Far away.", "")
     assert (services.ears.requests[0]["model"], services.mouth.requests[-1]) == ("nova-2", {"voice": "ada"})
