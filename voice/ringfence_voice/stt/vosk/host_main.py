@@ -12,9 +12,11 @@ import signal
 import socket
 import sys
 import time
-from typing import Any, BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO, cast
 
 FIRST_REQUEST_WITHIN_S = 5.0
+DOWNLOADERS = ("requests", "tqdm")  # that Vosk imports, which would take a third as long as loading the model
 models: dict[str, Any] = {}
 children: set[int] = set()
 
@@ -25,6 +27,7 @@ def answer(link: BinaryIO, value: object) -> None:
 
 
 def load(folder: str) -> Any:
+    sys.modules.update(dict.fromkeys(DOWNLOADERS, cast(Any, SimpleNamespace(tqdm=None))))
     import vosk
 
     vosk.SetLogLevel(-2)
@@ -55,7 +58,7 @@ def decode(model: Any, link: BinaryIO) -> None:
 def serve(requests: socket.socket, connection: socket.socket) -> None:
     connection.settimeout(FIRST_REQUEST_WITHIN_S)
     with connection, connection.makefile("rwb") as stream:
-        link: Any = stream
+        link = cast(BinaryIO, stream)
         name, folder = pickle.load(link)
         if folder and name not in models:
             with contextlib.suppress(Exception):  # Vosk raises nothing more exact
