@@ -69,7 +69,7 @@ def test_what_is_available(cgroups, monkeypatch, used, idle, quota, used_by_grou
         monkeypatch.setattr(cpu_meter, "time", SimpleNamespace(monotonic=lambda: seconds))
 
     process = SimpleNamespace(children=lambda recursive: [])
-    monkeypatch.setattr(CpuMeter, "_share_of_a_thread", lambda _: threads_share)
+    monkeypatch.setattr(CpuMeter, "_share_given_up", lambda *_: threads_share)
     at(0)
     meter = CpuMeter(0)
     at(4)
@@ -88,7 +88,7 @@ def test_the_work_of_a_child_that_has_ended_counts():
         usage, (before, after) = meter.read(), meter._counters
         server.communicate(b"\n")
     assert usage.used * (after.at - before.at) >= 0.07
-    assert 0 < meter._share_of_a_thread() <= 1.1
+    assert 0 < CpuMeter(os.getpid())._share_given_up(0) <= 1.1
 
 
 def test_a_program_that_has_just_started_counts_at_once_and_one_that_has_ended_only_in_time(monkeypatch):
@@ -102,3 +102,14 @@ def test_a_program_that_has_just_started_counts_at_once_and_one_that_has_ended_o
     monkeypatch.setattr(CpuMeter, "_count", lambda _: next(made_up))
     meter = CpuMeter(0)
     assert [meter.read().available for _ in range(14)] == [1] * 4 + [0.5] * 5 + [0.6, 0.7, 0.8, 0.9, 1]
+
+
+@pytest.mark.parametrize(("used_by_calls", "slowness", "available"), [(0, 2, 0.5), (0.3, 2 / 0.7, 0.5), (0, 4, 0.3)])
+def test_only_the_calls_own_work_excuses_a_slow_probe(monkeypatch, used_by_calls, slowness, available):
+    made_up = (cpu_meter._Counters(second, 0.3 * second, 0, 0) for second in range(2))
+    clock = SimpleNamespace(cpu=0, thread_time=lambda: clock.cpu, monotonic=lambda: clock.cpu * slowness)
+    monkeypatch.setattr(cpu_meter, "time", clock)
+    monkeypatch.setattr(cpu_meter, "hashlib", SimpleNamespace(sha3_256=lambda _: setattr(clock, "cpu", 0.02)))
+    monkeypatch.setattr(cpu_meter, "processor_share", lambda: 1)
+    monkeypatch.setattr(CpuMeter, "_count", lambda _: next(made_up))
+    assert CpuMeter(0).read(used_by_calls).available == pytest.approx(available)

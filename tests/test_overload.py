@@ -37,14 +37,14 @@ def measured(cost=0.025, cores=1, available=1, processes=1):
 @pytest.mark.parametrize(
     ("used", "available", "lag", "load", "calls"),
     [
-        pytest.param(0, 1, 0, 0, 29, id="idle"),
-        pytest.param(0, 0.5, 0, 0, 13, id="half the core is taken"),
+        pytest.param(0, 1, 0, 0, 30.5, id="idle"),
+        pytest.param(0, 0.5, 0, 0, 13.5, id="half the core is taken"),
         pytest.param(0, 0.05, 0, 0, 7, id="nearly all is taken"),
-        pytest.param(0.06, 1, 0, 1, 27, id="a lone call's overheads count little"),
-        pytest.param(0.8, 1, 0, 20, 17, id="dear calls"),
+        pytest.param(0.06, 1, 0, 1, 29, id="a lone call's overheads count little"),
+        pytest.param(0.8, 1, 0, 20, 18, id="dear calls"),
         pytest.param(0.6, 1, 0, 3, 3, id="a few very dear calls"),
-        pytest.param(0.4, 1, 0, 25, 46, id="cheap calls"),
-        pytest.param(0.02, 1, 0, 25, 61, id="silent calls"),
+        pytest.param(0.4, 1, 0, 25, 48, id="cheap calls"),
+        pytest.param(0.02, 1, 0, 25, 64.5, id="silent calls"),
         pytest.param(0.25, 1, 0.08, 10, 10, id="a late event loop"),
     ],
 )
@@ -53,7 +53,7 @@ def test_capacity_follows_what_calls_cost_and_what_is_left(used, available, lag,
     for step in range(200):
         capacity.tick(step * (TICK_S + lag))
         capacity.observe(Usage(used, available), load, 1)
-    assert round(capacity.calls(load)) == calls
+    assert capacity.calls(load) == pytest.approx(calls, abs=0.5)
 
 
 @given(st.lists(st.tuples(st.sampled_from(["reserve", "stream", "direct", "end"]), st.integers(0, 1)), max_size=40))
@@ -96,7 +96,7 @@ def test_by_default_a_burst_is_cut_to_what_a_core_serves_and_a_remote_browser_to
     def admitted(*who, cost=0.025):
         return fill(Admission(ServerSettings(), measured(cost), LoadTable()), *who)
 
-    assert [admitted(SIP, "192.0.2.1"), admitted(WEBRTC, "127.0.0.1")] == [(21, "full"), (16, "full")]
+    assert [admitted(SIP, "192.0.2.1"), admitted(WEBRTC, "127.0.0.1")] == [(22, "full"), (17, "full")]
     assert admitted(WEBRTC, "192.0.2.1") == (10, "address")
     assert admitted(WEBRTC, "127.0.0.1", cost=2) == (1, "full")
 
@@ -107,11 +107,11 @@ def test_webhooks_count_as_arrivals_and_callers_who_come_later_fill_the_rest(clo
         while True:
             admission.reserve(TWILIO, name := str(len(reserved)))
             reserved.append(name)
-    assert len([admission.take(TWILIO, reservation=each) for each in reserved]) == 21
+    assert len([admission.take(TWILIO, reservation=each) for each in reserved]) == 22
     for _ in range(3):
         clock.now += 3
         fill(admission, SIP)
-    assert len(admission.slots) == 29
+    assert len(admission.slots) == 30
 
 
 async def test_a_server_measures_itself_and_its_children(tmp_path):

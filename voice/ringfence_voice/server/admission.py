@@ -16,7 +16,7 @@ from .settings import ServerSettings
 log = logging.getLogger("ringfence")
 RESERVATION_S = 5.0
 IMBALANCE = 2  # calls that a server process takes over its share while others have room
-SETTLED_AFTER_S = 8.0  # a younger call has not yet shown all that it costs
+SETTLED_AFTER_S = 7.0  # a younger call has not yet shown all that it costs
 # Callers who arrive together finish their first sentences together, so each counts for more at first.
 ARRIVING_S, ARRIVING_EXTRA = 2.5, 0.4
 

@@ -8,7 +8,7 @@ from .cpu_meter import Usage
 TICK_S = 0.1
 MOST_CORES = 2.0  # that one process can use: about a third of a call's work is under its GIL
 # Turns queue for the processor. The fewer calls fill it, the longer each turn takes, and the more must be kept free.
-BUDGET, SPARE_CALLS = 0.8, 3.0
+BUDGET, SPARE_CALLS = 0.85, 3.5
 FEWEST = 1 / 6  # of the calls that would fill its cores, taken however busy the machine is
 STRAINED_ABOVE, STRAINED_LAG_S, STRAIN_TICKS = 0.92, 0.04, 30
 # What calls cost is a regression on their number, so that a lone call, which bears all the overheads, counts little.

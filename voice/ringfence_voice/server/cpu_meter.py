@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import time
 from itertools import pairwise
 from statistics import fmean
@@ -46,7 +47,7 @@ class CpuMeter:
     def __init__(self, server: int) -> None:
         self._server = server
         self._counters = [self._count()]
-        self._probes: list[tuple[float, float]] = []  # when, and how much slower than on a free core
+        self._probes: list[tuple[float, float]] = []  # when, and how many times slower other programs made it
 
     def _count(self) -> _Counters:
         used, used_by_group = _processor_seconds(self._server), 0.0
@@ -56,18 +57,21 @@ class CpuMeter:
         idle = sum(each.idle + getattr(each, "iowait", 0) for index, each in cores if index in ours)
         return _Counters(time.monotonic(), used, idle, used_by_group)
 
-    def read(self) -> Usage:
-        """Time that another program takes is missed at once, and is counted on only when it has long been free."""
+    def read(self, used_by_calls: float = math.inf) -> Usage:
+        """Time that another program takes is missed at once, and is counted on only when it has long been free.
+
+        `used_by_calls` is an estimate, of the work that goes on while we measure.
+        """
         self._counters.append(self._count())
         self._counters = self._within(WINDOW_S)
-        usage, lately = self._usage(self._counters), self._usage(self._within(LATELY_S))
+        usage, lately = (self._usage(each, used_by_calls) for each in (self._counters, self._within(LATELY_S)))
         return Usage(usage.used, min(usage.available, lately.available))
 
     def _within(self, seconds: float) -> list[_Counters]:
         *older, before, last = self._counters
         return [*(each for each in older if each.at >= last.at - seconds), before, last]
 
-    def _usage(self, counters: list[_Counters]) -> Usage:
+    def _usage(self, counters: list[_Counters], used_by_calls: float) -> Usage:
         first, last, cores = counters[0], counters[-1], processor_share()
         seconds = last.at - first.at
         # A process that dies unreaped takes its count with it, so only the rises are added up.
@@ -77,14 +81,15 @@ class CpuMeter:
         available = used + spare
         if spare < CONTENDED_BELOW * cores and used < (1 - 2 * CONTENDED_BELOW) * cores:
             # Programs that take all there is give some of it back, by their number and priority.
-            available = max(available, cores * self._share_of_a_thread() / (1 - used / cores))
+            available = max(available, cores * self._share_given_up(min(used, used_by_calls) / cores))
         return Usage(used, min(available, cores))
 
-    def _share_of_a_thread(self) -> float:
-        """Of a core, found by asking for all of one for a moment."""
+    def _share_given_up(self, ours: float) -> float:
+        """Of a core, found by asking for all of one for a moment. Our calls, with the share `ours`, ask too."""
         now, began = time.monotonic(), time.thread_time()
         self._probes = [each for each in self._probes if each[0] > now - PROBE_KEPT_S]
         if not self._probes or now - self._probes[-1][0] > PROBE_EVERY_S:
             hashlib.sha3_256(bytes(PROBE_BYTES))  # all outside the GIL
-            self._probes.append((now, (time.monotonic() - now) / max(time.thread_time() - began, 1e-3)))
+            slowness = (time.monotonic() - now) / max(time.thread_time() - began, 1e-3)
+            self._probes.append((now, slowness * (1 - ours)))
         return 1 / fmean(slowness for _, slowness in self._probes)

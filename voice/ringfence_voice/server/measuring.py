@@ -19,7 +19,8 @@ FIRST_AFTER_S = 0.25  # the system counts in hundredths of a second
 async def keep_measuring(capacity: Capacity, recognizer: object, synthesizer: object, load_table: LoadTable) -> None:
     async def observe_after(seconds: float) -> None:
         await asyncio.sleep(seconds)
-        usage, load = await run(meter.read), sum(row.settled for row in load_table.rows())
+        load = sum(row.settled for row in load_table.rows())
+        usage = await run(meter.read, load * capacity.cost)
         capacity.observe(usage, load, seconds)
         log.debug("%.1f calls use %.2f of %.2f cores, at %.4f each", load, *usage, capacity.cost)
 
