@@ -8,7 +8,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -35,9 +35,19 @@ class Clip:
     start: float
     end: float
     expect: list[str]
+    speed: float = 1.0
+
+    @property
+    def speaker(self) -> str:
+        """AN4 names its files utterance-speaker-microphone. The other sets name no speakers."""
+        parts = self.path.stem.split("-")
+        return parts[1] if len(parts) == 3 else self.path.stem
+
+    def at_speed(self, speed: float) -> "Clip":
+        return replace(self, start=self.start / speed, end=self.end / speed, speed=speed)
 
     def on_the_phone(self) -> bytes:
-        speech = to_samples(b"".join(read_audio(self.path, PHONE_BAND)))
+        speech = to_samples(b"".join(read_audio(self.path, round(PHONE_BAND / self.speed))))
         speech *= SPEECH_RMS / speech[int(self.start * PHONE_BAND) : int(self.end * PHONE_BAND)].std()
         speech = np.pad(speech, (int(BEFORE_S * PHONE_BAND), int(AFTER_S * PHONE_BAND)))
         return from_ulaw(to_ulaw(to_pcm(speech + np.random.default_rng(len(speech)).normal(0, HISS_RMS, len(speech)))))

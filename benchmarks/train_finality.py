@@ -1,86 +1,144 @@
-"""Fit the end-of-turn model to the pauses in a labelled set of sentences (see corpus.py), and write its weights.
+"""Fit the end-of-turn rule to the pauses in a labelled set of recordings (see corpus.py), and write its weights.
 
-Prints the cross-validated curve of pause against split turns, beside a plain timer's.
+It first prints the wait and the split turns for each kind of recording, with the weights and the threshold fitted on
+other speakers, and then on other kinds; and the same for plain timers.
 """
 
 import argparse
 import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 from corpus import Clip, Hearing, for_each, load_clips
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from ringfence.api.actions import Expect
-from ringfence_voice import EnergyDetector, Frame, Pause
-from ringfence_voice.audio.pcm import FRAME_S, PHONE_BAND, size_of
+from ringfence_voice import Pause, RuleBasedTurnDetector
+from ringfence_voice.audio.pcm import FRAME_S
 from ringfence_voice.listening.detectors import Detectors
-from ringfence_voice.listening.endpointing.endpointer import READ_EARLY_S
-from ringfence_voice.listening.endpointing.finality import WEIGHTS_FILE, signs_of
-from ringfence_voice.listening.endpointing.rule_based import delay_from_finality, delay_from_words
-from ringfence_voice.listening.levels import LevelMeter
-from ringfence_voice.listening.listener import ONSET_FRAMES
+from ringfence_voice.listening.endpointing.endpointer import MAX_DELAY_S, READ_EARLY_S, READ_LATE_S
+from ringfence_voice.listening.endpointing.finality import (
+    WEIGHTS,
+    WEIGHTS_FILE,
+    finality,
+    signs_in_sound,
+    signs_in_words,
+)
+from ringfence_voice.listening.endpointing.rule_based import delay_from_words
+
+SPEEDS = (0.87, 1.0, 1.12)  # slower and quicker callers than the set has
+QUICK_SHARE = 0.65  # of finished sentences, that get the shortest pause
+LABEL_SLACK_S = 0.2
 
 
-def pauses_in(clip: Clip, model: Path) -> list[dict]:
-    """Each pause's signs, what its words say, and how long it lasted: infinity for the last."""
-    pcm, size, found = clip.on_the_phone(), size_of(FRAME_S, PHONE_BAND), []
-    meter, detection = LevelMeter(PHONE_BAND), EnergyDetector().open(PHONE_BAND)
-    frames = (pcm[at : at + size] for at in range(0, len(pcm) - size, size))
-    loud = [detection.is_speech(Frame(each, level := meter.level(each), meter.track_peak(level))) for each in frames]
+@dataclass(frozen=True)
+class Rest:
+    pause: Pause
+    start: float  # from the end of the clip's speech
+    length: float
+
+    @property
+    def is_last(self) -> bool:
+        return self.start > -LABEL_SLACK_S or self.length == math.inf
+
+
+Take = tuple[Clip, list[Rest]]
+
+
+def rests_in(clip: Clip, model: Path) -> Take:
+    seen: list[tuple[float, Pause]] = []
 
     def note(pause: Pause) -> float:
-        frame = round((hearing.now - begins) / FRAME_S)
-        again = next(
-            (at for at in range(frame, len(loud)) if sum(loud[at : at + ONSET_FRAMES]) == ONSET_FRAMES), np.inf
-        )
-        length = (again - frame) * FRAME_S + READ_EARLY_S
-        found.append({"signs": signs_of(pause.contour), "words": delay_from_words(pause), "length": length})
-        return 2.0
+        seen.append((hearing.now - READ_EARLY_S, replace(pause, pcm=b"")))
+        return MAX_DELAY_S
 
     hearing = Hearing(clip, Detectors(turn=SimpleNamespace(endpointing_delay=note)))
-    begins = hearing.now
-    hearing.listen(model, pcm, Expect())
-    return found
+    hearing.listen(model, clip.on_the_phone(), Expect())
+    lengths = [later.earlier_pauses[-1] for _, (_, later) in pairwise(seen)]
+    return clip, [
+        Rest(pause, start, length) for (start, pause), length in zip(seen, [*lengths, math.inf], strict=False)
+    ]
 
 
-def outcome(rows: list[dict], patience: list[float]) -> dict:
-    waits = [np.ceil(seconds / FRAME_S - 1e-6) * FRAME_S for seconds in patience]
-    split = {row["clip"] for row, wait in zip(rows, waits, strict=True) if wait - 1e-6 <= row["length"] < np.inf}
-    last = [wait for row, wait in zip(rows, waits, strict=True) if row["length"] == np.inf]
-    return {"pause_ms": round(np.median(last) * 1000), "split_percent": round(100 * len(split) / len(last), 1)}
+def wait_after(rests: list[Rest], delay_of: Callable[[Pause], float]) -> float | None:
+    """None if the turn is split."""
+    for rest in rests:
+        if (delay := math.ceil(delay_of(rest.pause) / FRAME_S - 1e-6) * FRAME_S) <= rest.length + 1e-6:
+            return rest.start + delay if rest.is_last else None
+    return None
+
+
+def by_the_rule(pause: Pause) -> float:
+    detector = RuleBasedTurnDetector()
+    soonest = READ_EARLY_S if detector.may_end_quickly(pause.contour, pause.expect) else READ_LATE_S
+    return max(detector.endpointing_delay(pause), soonest)
+
+
+def regression(rows: list[tuple[dict[str, float], bool]]) -> dict[str, float]:
+    rows = [row for row in rows if row[0]]
+    names = [name for name in rows[0][0] if name != "bias"]
+    scaler = StandardScaler().fit(signs := np.array([[row[name] for name in names] for row, _ in rows]))
+    model = LogisticRegression(C=0.05).fit(scaler.transform(signs), [is_last for _, is_last in rows])
+    weights = model.coef_[0] / scaler.scale_
+    fitted = {"bias": model.intercept_[0] - weights @ scaler.mean_, **dict(zip(names, weights, strict=True))}
+    return {name: round(float(weight), 4) for name, weight in fitted.items()}
+
+
+def fit(takes: list[Take], examples: tuple[str, ...]) -> None:
+    """Sets the weights that the detector in this process uses."""
+    rests = [rest for _, rests in takes for rest in rests if delay_from_words(rest.pause) is None]
+    WEIGHTS["sound"] = regression([(signs_in_sound(rest.pause.contour), rest.is_last) for rest in rests])
+    WEIGHTS["words"] = regression(
+        [
+            (signs_in_words(replace(rest.pause, expect=Expect(vocabulary=vocabulary))), rest.is_last)
+            for vocabulary in ((), examples)
+            for rest in rests
+        ]
+    )
+    scores = [finality(rest.pause) for rest in rests if rest.is_last]
+    WEIGHTS["rule"] = {"sure_from": round(float(np.quantile(scores, 1 - QUICK_SHARE)), 2)}
+
+
+def report(rule: str, waits: Iterable[tuple[Clip, float | None]]) -> None:
+    by_kind = defaultdict(list)
+    for clip, wait in waits:
+        by_kind[clip.kind].append(wait)
+    for kind, each in sorted(by_kind.items()):
+        whole = [wait for wait in each if wait is not None] or [math.nan]
+        median, mean = (round(1000 * average(whole), 0) for average in (np.median, np.mean))
+        split = round(100 * each.count(None) / len(each), 1)
+        print(json.dumps({"rule": rule, "kind": kind, "median_ms": median, "mean_ms": mean, "split_percent": split}))
+
+
+def cross_validated(takes: list[Take], groups: list[str], examples: tuple[str, ...]) -> Iterable[tuple]:
+    for fitted, held_out in GroupKFold(min(len(set(groups)), 5)).split(takes, groups=groups):
+        fit([takes[at] for at in fitted], examples)
+        yield from ((takes[at][0], wait_after(takes[at][1], by_the_rule)) for at in held_out)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("model", type=Path, help="a Vosk model's folder")
-    parser.add_argument("--kind", default="orders")
+    parser.add_argument("examples", type=Path, help="an agent's example sentences for the set's subject, a line each")
     args = parser.parse_args()
-    clips = [clip for clip in load_clips(args.corpus) if clip.kind == args.kind]
-    rows = [row | {"clip": n} for n, found in enumerate(for_each(pauses_in, clips, model=args.model)) for row in found]
-    open_rows = [row for row in rows if row["signs"] and not row["words"]]
-    names = [name for name in open_rows[0]["signs"] if name != "bias"]
-    signs = np.array([[row["signs"][name] for name in names] for row in open_rows])
-    is_last = [row["length"] == np.inf for row in open_rows]
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=0.3))
-    groups = [row["clip"] for row in open_rows]
-    chances = cross_val_predict(model, signs, is_last, groups=groups, cv=GroupKFold(10), method="predict_proba")[:, 1]
-    for row, chance in zip(open_rows, chances, strict=True):
-        row["chance"] = chance
-    shipped = [row["words"] or delay_from_finality(row.get("chance", 0.5)) for row in rows]
-    for shift in (-0.06, -0.04, -0.02, 0, 0.04, 0.08, 0.16):
-        print(json.dumps({"rule": "evidence", "shift": shift, **outcome(rows, [each + shift for each in shipped])}))
-    for timer in (0.16, 0.2, 0.24, 0.3, 0.4, 0.5):
-        print(json.dumps({"rule": "timer", **outcome(rows, [timer] * len(rows))}))
-    scaler, regression = model.fit(signs, is_last)
-    weights = regression.coef_[0] / scaler.scale_
-    fitted = {"bias": regression.intercept_[0] - weights @ scaler.mean_, **dict(zip(names, weights, strict=True))}
-    WEIGHTS_FILE.write_text(json.dumps({name: round(float(w), 4) for name, w in fitted.items()}, indent=1) + "\n")
+    examples = tuple(args.examples.read_text().splitlines())
+    clips = [clip.at_speed(speed) for clip in load_clips(args.corpus) for speed in SPEEDS]
+    takes = [take for take in for_each(rests_in, clips, model=args.model) if take[1]]
+    report("other speakers", cross_validated(takes, [clip.speaker for clip, _ in takes], examples))
+    report("other kinds", cross_validated(takes, [clip.kind for clip, _ in takes], examples))
+    for timer in (0.2, 0.3, 0.5):
+        report(f"{timer} s timer", ((clip, wait_after(rests, lambda _, s=timer: s)) for clip, rests in takes))
+    fit(takes, examples)
+    WEIGHTS_FILE.write_text(json.dumps(WEIGHTS, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from ringfence_voice import Expect
 from ringfence_voice.language.answers import likeliest_first, read_answer, value_of, written
-from ringfence_voice.language.english.endings import usually_leads_on
 
 DATE, SPELLING, EMAIL, PHONE = (Expect(kind=kind) for kind in ("date", "spelling", "email", "phone_number"))
 YES_OR_NO = Expect(choices=["yes", "no"])
@@ -164,7 +163,3 @@ WORDS = "a i b oh to double as in for dot at june the first twenty 19 1990 mike 
 def test_any_text_can_be_read_and_keeps_its_value_when_it_is_read_again(words, expect):
     text, value = heard(words, expect)
     assert value is None or value_of(text, expect) is not None
-
-
-def test_words_that_lead_on_are_fitted_and_an_unknown_word_does_not():
-    assert [usually_leads_on(word) for word in ("want", "need", "tomorrow", "zebra")] == [True, True, False, False]

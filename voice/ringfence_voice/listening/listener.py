@@ -167,7 +167,8 @@ class Listener:
             utterance.held.append(frame)
             utterance.silent += 1
             if self._loud_frames >= ONSET_FRAMES and not self._too_long(utterance):
-                self._pace.went_on((utterance.silent - self._loud_frames) * FRAME_S)
+                if not utterance.reading or utterance.reading.sound != "noise":
+                    self._pace.went_on((utterance.silent - self._loud_frames) * FRAME_S)
                 utterance.unsent += utterance.held
                 utterance.held.clear()
                 utterance.silent, utterance.reading, utterance.put_off = 0, None, False

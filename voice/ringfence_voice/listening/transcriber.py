@@ -19,10 +19,10 @@ from ..stt.paired import UNHEARD, NothingPrivate, Paired, PairedRecognition, Scr
 from ..stt.protocol import Recognizer, Transcript
 from ..stt.second_opinion import SecondOpinion, is_hard, may_be_hard
 from .denoise import Denoiser
+from .endpointing.delays import MID_NUMBER_S
 from .endpointing.endpointer import LOST, Endpointer, Reading
 from .endpointing.prosody import Contour, contour_of
 from .endpointing.protocol import Pause
-from .endpointing.rule_based import MID_NUMBER_S
 
 log = logging.getLogger("ringfence")
 PROSODY_S = 4.0

@@ -14,9 +14,10 @@ from ringfence import Input
 from ringfence.api.actions import Expect
 
 from ..events import Sound, SpeechEnded
+from .delays import DOUBTFUL_S
 from .prosody import Contour
 from .protocol import Pause, TurnDetector
-from .rule_based import DOUBTFUL_S, RuleBasedTurnDetector, allowance_for_noise
+from .rule_based import RuleBasedTurnDetector, allowance_for_noise
 from .sounds import classify
 
 T = TypeVar("T")

@@ -20,3 +20,5 @@ class Pace:
     def began_again(self, after: float) -> None:
         if after <= SAME_TURN_S:
             self.went_on(after)
+        else:  # so that one slow turn, such as a number read from a card, does not slow the whole call
+            self._pauses = deque(self.pauses[len(self._pauses) // 2 + 1 :], REMEMBERED)
