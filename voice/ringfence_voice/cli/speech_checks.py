@@ -32,6 +32,8 @@ def check_speech(check: Check, settings: SpeechSettings, reference: str) -> None
         if not engines:
             return
         sound, language = b"", (agent and agent.language) or (recognizer.language if recognizer else "en")
+        if not recognizer:  # or the voice would ask it for the language, and fail as it did
+            engines.settings = settings.model_copy(update={"language": settings.language or language})
         with check("voice") as found:
             connect(synthesizer := engines.synthesizer(agent))
             for each in filter(None, (engines.local_synthesizer(synthesizer, language), synthesizer)):
