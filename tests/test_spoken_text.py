@@ -154,3 +154,8 @@ def test_any_text_can_be_made_speakable(text):
 )
 def test_no_jumble_of_figures_breaks_a_rule_or_leaves_a_mask(parts, language):
     assert all(ord(char) < 0xF0000 for char in speakable("".join(parts), language))
+
+
+def test_links_that_never_close_are_passed_on():
+    text = "[a]((" * 200  # a backtracking pattern would never get to the end of this
+    assert "".join(sentences_in(text)) == text

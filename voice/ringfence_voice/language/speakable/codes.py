@@ -108,7 +108,9 @@ def read_long_numbers(text: str, wording: Wording) -> str:
         if len(digits) < 3 or word_before(found) == wording.words["minus"]:
             return digits
         if kind is None:
-            is_plural = wording.language != "de" and re.match(r" [a-z]{3,}s\b", after) and not _NOT_PLURAL.match(after)
+            is_plural = (
+                wording.language != "de" and re.match(r" (?:[a-z]{3,}s|of)\b", after) and not _NOT_PLURAL.match(after)
+            )
             is_amount = is_plural or counted_noun(found, wording) or digits.endswith("000")
             is_code = not is_amount and (len(digits) >= FEWEST_UNNAMED_DIGITS or digits in SHORT_NUMBERS)
             kind = "code" if is_code else "amount"

@@ -10,6 +10,7 @@ from .finished import finished
 
 _DAY, _YEAR = "(?:[12][0-9]|3[01]|0?[1-9])", "(?:1[89]|2[01])[0-9]{2}"
 _ALONE, _NO_MORE = r"(?<![\w/.])(?<![0-9]-)", r"(?![\w/]|[.-][0-9])"
+_FRACTION = "\x1f"  # marks the end of one, for the unit after it
 _SUFFIX = r"(?:st|nd|rd|th|er|º|\.(?= ))"
 
 
@@ -122,7 +123,7 @@ def read_slashes(text: str, wording: Wording) -> str:
             said = wording.fractions[pair]
             if whole and wording.language == "en":
                 said = said.replace("one ", "a ") if "eighth" not in said else said
-            return f"{lead}{wording.words['and']} {said}" if whole else said
+            return finished(f"{lead}{wording.words['and']} {said}" if whole else said) + _FRACTION
         is_expiry = any(word.startswith(("exp", "valid", "venc", "caduc", "gültig")) for word in before)
         if 0 < int(first) <= 12 and (re.fullmatch(_YEAR, second) or (is_expiry and int(second) > 31)):
             month = wording.months[int(first) - 1].split()[0]
@@ -132,7 +133,7 @@ def read_slashes(text: str, wording: Wording) -> str:
         month, day = _month_and_day(first, second, wording, "/")
         is_valid = 0 < int(month) <= 12 and re.fullmatch(_DAY, day)
         is_score = int(first) <= int(second) and second in ("5", "10", "100")
-        if is_valid and (is_dated or "0" in (first[0], second[0]) or (int(day) > 12 and int(day) not in (16, 20))):
+        if is_valid and (is_dated or "0" in (first[0], second[0]) or (int(day) > 10 and int(day) not in (16, 20))):
             return lead + _date(found, wording, int(month), day, None)
         if re.fullmatch(_YEAR, first) or first == second or kind_of(found, wording) == "code":
             return f"{lead}{first}, {second}" if not is_score else f"{lead}{first} {wording.words['out_of']} {second}"
@@ -141,11 +142,14 @@ def read_slashes(text: str, wording: Wording) -> str:
     text = re.sub(
         rf"(?<=/[0-9]){DASH}(?=[0-9]{{1,2}}/)|(?<=/[0-9]{{2}}){DASH}(?=[0-9]{{1,2}}/)", f" {wording.words['to']} ", text
     )
-    return re.sub(
+    text = re.sub(
         r"(?<![\w/.,$€£])(?:([0-9]{1,3})[ -](?=[1-7]/[2348]\b))?([0-9]{1,4})/([0-9]{1,4})(?![0-9/]|[.,][0-9])",
         read,
         text,
     )
+    units = rf"{_FRACTION} ?({any_of(wording.units)})(?![\w'’])"
+    text = re.sub(units, lambda found: " " + wording.units[found[1]].partition("|")[0], text)
+    return text.replace(_FRACTION, "")
 
 
 def read_ordinals(text: str, wording: Wording) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from .finished import MASKED
 
 _SAME_AS = str.maketrans(
-    {"\u2212": "-", "\u2010": "-", "\u2011": "-", "\u2012": "–", "\u2044": "/", "\x1e": " ", "\t": " "}
+    {"\u2212": "-", "\u2010": "-", "\u2011": "-", "\u2012": "–", "\u2044": "/", "\x1e": " ", "\x1f": " ", "\t": " "}
     | dict.fromkeys("\u00a0\u2007\u2009\u202f", " ")
     | dict.fromkeys("\ufe0f\u20e3\u00ad\u200b\u2060\ufeff")
     | {char: " " + unicodedata.normalize("NFKC", char).replace("\u2044", "/") for char in "½⅓⅔¼¾⅛⅜⅝⅞"}

@@ -103,6 +103,8 @@ def read_measures(text: str, wording: Wording) -> str:
 
     if wording.language == "en":
         text = re.sub(r"(?<![\w'])([0-9])['’\u2032] ?([0-9]{1,2})(?:[\"”\u2033]|'')", r"\1 foot \2", text)
+        text = re.sub(r"(?<=[0-9]\.[0-9]) ?(?=[CF]\b)", "°", text)
+        text = re.sub(rf"(?<=[0-9]) x (?=[{MASKED}])", " \u00d7 ", text)
         text = re.sub(rf"{START}({FIGURES}) ?in(?:\.(?= [a-z])|(?<=[0-9]in)\b)", r"\1 inches", text)
     text = re.sub(
         rf"{START}({FIGURES}(?: ?{any_of(units)})?) ?x ?(?=[0-9]{{1,4}}(?![0-9A-Z]))", rf"\1 {words['by']} ", text

@@ -31,7 +31,8 @@ def read_keys(text: str, wording: Wording) -> str:
         is_attached = bool(re.match(r"[^\s(\[\"'`“‘«]", found.string[max(found.start() - 1, 0) : found.start()]))
         if re.fullmatch("#[0-9]+", written) and not (is_keyed and before != "then"):
             return f"{'' if word_before(found) == words['number'].lower() else words['number']} {written[1:]}"
-        if re.fullmatch(r"\*\*+[0-9]*|[0-9]*\*\*+|##+", written) or (is_attached and written[0] == "*"):
+        is_doubled = re.fullmatch(r"\*\*+[0-9]*|[0-9]*\*\*+", written) or (written[:2] == "##" and not is_keyed)
+        if is_doubled or (is_attached and written[0] == "*"):
             return written  # Markdown, or a footnote's mark
         if re.fullmatch(r"[0-9]+\*", written) and not is_keyed:
             return written
