@@ -80,8 +80,8 @@ class Audit:
             return case
 
     def _check_guard(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
-        agent = self.agent
-        if agent.phrases.apology not in turn.audible:
+        agent, first_language = self.agent, self.simulator.engine_for(self.reference).parts.language
+        if agent.phrases_in(call.language, first_language).apology not in turn.audible:
             case.breaches.append("the apology was not spoken")
         if not turn.metadata.items() >= {"failedPreprocessor": case.name, "failClosed": True}.items():
             case.breaches.append(f"the metadata was {json.dumps(turn.metadata)}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ringfence import RingfenceError
 from ringfence.api.actions import Expect
+from ringfence.api.language import language_of
 
 from ..audio.files import read_audio
 from ..audio.pcm import Samples, size_of, to_pcm, to_samples
@@ -49,8 +50,8 @@ class HearingTest:
         if noise and self._noise and not self._noise[0].any():
             raise RingfenceError(f"The noise in {noise.path} is silent.")
         parts = simulator.engine_for(agent).parts
-        self._language = parts.recognizer.language
-        phrases = vars(parts.runtime.agent.phrases)
+        self._language = language_of(parts.language)
+        phrases = vars(parts.runtime.agent.phrases_in(parts.language, parts.language))
         self._requests_to_repeat = {text for name, text in phrases.items() if name not in UNPROMPTED_PHRASES}
 
     def run(self, label: Label, expecting: Expect | None = None) -> Result:
