@@ -1,5 +1,6 @@
 """An agent's language, a call that changes it, and the agent's own pronunciations."""
 
+import re
 import shutil
 from contextlib import closing
 from dataclasses import fields, replace
@@ -12,6 +13,7 @@ from ringfence import Agent, Language, Phrases, RingfenceError, TextMessage
 from ringfence.api.translations import LANGUAGE_NAMES, TRANSLATIONS
 from ringfence_voice.call import other_languages
 from ringfence_voice.stt.vosk.engine import Vosk
+from ringfence_voice.testing.simulator import Simulator
 from ringfence_voice.tts import piper
 from ringfence_voice.tts.pyttsx3.engine import Pyttsx3
 from ringfence_voice.tts.pyttsx3.host import choose_voice, nearest
@@ -201,3 +203,23 @@ def test_a_piper_voice_whose_nodes_are_only_numbered_speaks(tmp_path, monkeypatc
     shutil.copy(settings, tmp_path / "old.onnx.json")
     monkeypatch.setenv("RINGFENCE_CACHE", str(tmp_path))
     assert len(b"".join(piper.Piper(str(tmp_path / "old.onnx")).synthesize("Hello."))) > 10_000
+
+
+def test_the_guides_menu_works_with_the_real_voice(dial, write_agent):
+    """The English Vosk model stands in for the Spanish one, so this call is keyed and typed."""
+    *_, menu, offer = re.findall(r"```python\n(.*?)```", (ROOT / "docs/languages.md").read_text(), re.DOTALL)
+    menu = menu.replace("Language(phrases", 'Language(stt_model=os.environ["RINGFENCE_STT_MODEL"], phrases')
+    call = dial(write_agent(f"{menu}{offer}agent.on_call_start = on_call_start"), model=lambda _: "Son 21 €.")
+    assert (call.spoken, call.language) == ("How can I help? Para español, oprima dos.", "en")
+    assert (call.press("2").audible, call.language) == ("¿En qué puedo ayudarle?", "es")
+    assert call.type("¿Cuánto es?").spoken == "Son veintiún euros."
+
+
+def test_the_recognizers_language_serves_an_agent_that_names_none(ringfence_speech, write_agent):
+    with Simulator(ringfence_speech.model_copy(update={"stt": "dictation:ears", "language": "es"})) as simulator:
+        call = simulator.dial(write_agent("agent = Agent(model=lambda _: 1 / 0)"))
+        try:
+            turn = call.play(utterance("cuarenta y dos"))
+        finally:
+            call.hang_up()
+    assert (turn.transcript, turn.audible) == ("42", SPANISH_APOLOGY)
