@@ -16,6 +16,7 @@ from .api.results import Block, PostProcessorResult, PreProcessorResult, Proceed
 from .api.scope import Lua, env
 from .api.tools import Tool, ToolCall
 from .api.user import User
+from .api.webhook import Webhook
 from .common.errors import RingfenceError, StoreConflict, StoreError
 from .models.openai import OpenAIModel
 from .runtime.agent import Agent
@@ -38,5 +39,6 @@ __all__ = [
     "Language", "Lua", "LuaAgent", "LuaPostprocessor", "LuaPreprocessor", "MCPServer", "OpenAIModel", "Pacing",
     "Phrases", "PostProcessor", "PostProcessorOverride", "PostProcessorResult", "PreProcessor", "PreProcessorOverride",
     "PreProcessorResult", "Proceed", "Reply", "Rewrite", "RingfenceError", "StoreConflict", "StoreError", "TextMessage",
-    "Tool", "ToolCall", "User", "current_call", "env", "open_store", "postprocessor", "preprocessor", "text_of",
+    "Tool", "ToolCall", "User", "Webhook", "current_call", "env", "open_store", "postprocessor", "preprocessor",
+    "text_of",
 ]  # fmt: skip

@@ -45,6 +45,7 @@ class Call:
     state: dict[str, Any]  # JSON values that last as long as the call
     _request: Callable[[Action], None] = field(repr=False)
     input: Input | None = None  # for preprocessors alone, since it is unchecked
+    transcript: Sequence[dict[str, str]] = field(default=(), repr=False, kw_only=True)  # for `on_call_end` alone
     language: str = "en"
     _languages: Sequence[str] = field(default=(), repr=False)  # that the agent has declared
 

@@ -43,6 +43,8 @@ def prepare(agent: AgentConfig, job: Message, scope: Scope) -> Prepared:
 
             return partial(mcp_client.list_tools, agent.mcp_servers[job["server"]]), checked_tool_result
         case "hook":
+            assert scope.call
+            scope.call.transcript = job.get("transcript", ())
             return partial(getattr(agent, name), scope.call, *job["arguments"]), lambda _: None
         case "private entry":
             module, function = name.split(":")
