@@ -8,15 +8,21 @@ from ringfence.api.party import Party
 
 from ..common.addresses import is_loopback, origin_of
 from ..transports.tickets import Tickets, party_in
+from .routing import Routing, arrival
 from .settings import ServerSettings
 
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
 class Access:
-    def __init__(self, settings: ServerSettings, tokens: Tickets) -> None:
-        self.tokens = tokens
-        self._settings = settings
+    def __init__(self, settings: ServerSettings, routing: Routing) -> None:
+        self._settings, self._first = settings, routing.first
+        self._tokens = {engine: Tickets(engine.parts.runtime.store, "call") for engine in routing.engines}
+
+    @property
+    def tokens(self) -> Tickets:
+        """A token is good only for the agent at whose path it was minted."""
+        return self._tokens[arrival.get().engine or self._first]
 
     async def admit(self, request: Request, spend: bool = False) -> Party:
         """The caller, if they have the key or a call token, or need neither."""
@@ -57,4 +63,7 @@ def _bearer(request: Request) -> str:
 
 def _is_from_this_machine(request: Request) -> bool:
     """A tunnel, a proxy, or a hostile name that resolves to 127.0.0.1 all arrive on loopback too."""
-    return is_loopback(request.url.hostname or "") and not any(name in request.headers for name in PROXY_HEADERS)
+    if any(name in request.headers for name in PROXY_HEADERS):
+        return False
+    # An application in which we are mounted listens where it likes, whatever --host says.
+    return is_loopback(request.url.hostname or "") and bool(request.client and is_loopback(request.client.host))

@@ -18,6 +18,7 @@ from .context import ServerContext
 from .inspector import Inspector
 
 WEB = Path(__file__).with_name("web")
+UNDOCUMENTED_PATHS = ("/static", "/docs", "/openapi.json")
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -33,6 +34,7 @@ REFUSALS = {
 
 def create_app(context: ServerContext) -> FastAPI:
     app = FastAPI(title="Ringfence", version=version("ringfence"), openapi_url=None, telemetry=NO_SPANS)
+    app.router.redirect_slashes = False  # which would lose the prefix
 
     @app.get("/openapi.json", include_in_schema=False)
     async def schema(request: Request) -> dict[str, Any]:
@@ -64,7 +66,8 @@ def create_app(context: ServerContext) -> FastAPI:
     @app.get("/metrics")
     async def metrics(request: Request) -> Response:
         context.access.require_key(request)
-        context.metrics.expect(context.runtime.rollout.chain)
+        for runtime in context.runtimes:
+            context.metrics.expect(runtime.rollout.chain)
         return Response(await asyncio.to_thread(context.metrics.render), media_type="text/plain; version=0.0.4")
 
     @app.get("/", include_in_schema=False)
@@ -73,7 +76,8 @@ def create_app(context: ServerContext) -> FastAPI:
 
     app.mount("/static", StaticFiles(directory=WEB))
     inspector = Inspector()
-    context.engine.parts.watchers.append(inspector.watch)
+    for engine in context.routing.engines:
+        engine.parts.watchers.append(inspector.watch)
     app.include_router(inspector.routes(context.access))
     app.include_router(chat_routes(context))
     app.include_router(calling_routes(context))

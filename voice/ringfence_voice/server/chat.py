@@ -39,7 +39,6 @@ class ChatRequest(BaseModel):
 
 def chat_routes(context: ServerContext) -> APIRouter:
     routes = APIRouter(prefix="/chat", tags=["text"])
-    runtime = context.runtime
 
     async def admit(request: Request) -> tuple[Party, str, list[ChatMessage]]:
         context.access.require_key(request)
@@ -50,7 +49,7 @@ def chat_routes(context: ServerContext) -> APIRouter:
             raise HTTPException(413 if isinstance(error, TooLarge) else 400, f"Bad request: {error}.") from None
         if context.admission.draining:
             raise Busy("draining")
-        if runtime.text_sessions + len(runtime.closing) >= MAX_TURNS_AT_ONCE:
+        if sum(each.text_sessions + len(each.closing) for each in context.runtimes) >= MAX_TURNS_AT_ONCE:
             raise HTTPException(503, "Too many turns are under way.", {"Retry-After": "1"})
         return party, wanted.channel, messages
 
@@ -58,7 +57,7 @@ def chat_routes(context: ServerContext) -> APIRouter:
     async def generate(request: Request) -> Response:
         """Take one turn, and answer when the whole reply has passed the postprocessors."""
         party, channel, messages = await admit(request)
-        async with conversation(runtime, party, channel) as session:
+        async with conversation(context.runtime, party, channel) as session:
             return Response(
                 json.dumps(vars(for_text_client(await session.take(messages)))), media_type="application/json"
             )
@@ -68,7 +67,7 @@ def chat_routes(context: ServerContext) -> APIRouter:
     @routes.post("/stream", response_class=StreamingResponse, responses=events, openapi_extra=documented(ChatRequest))
     async def stream_reply(request: Request) -> StreamingResponse:
         """Take one turn, and send the model's words as they come, unless a required postprocessor holds them."""
-        party, channel, messages = await admit(request)
+        runtime, (party, channel, messages) = context.runtime, await admit(request)
 
         async def encoded() -> AsyncIterator[str]:
             async with conversation(runtime, party, channel) as session, aclosing(stream(session, messages)) as each:

@@ -16,18 +16,22 @@ from ..audio.frame_clock import FrameClock
 from ..call.active_call import ActiveCall
 from ..call.engine import Engine
 from ..call.line import Line
+from ..common.addresses import http_url
 from ..transports.protocol import Busy, CallSlot, Credentials, Transport
 from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission
 from .listeners import HTTP, Listeners
 from .metrics import Metrics
+from .routing import Routing, arrival
 from .settings import ServerSettings
 
 
 @dataclass
 class ServerContext:
-    engine: Engine
+    """`engine`, `runtime` and `url` are those of the request that is being served, so routes must not keep them."""
+
+    routing: Routing
     settings: ServerSettings
     transports: list[Transport]
     listeners: Listeners
@@ -40,13 +44,35 @@ class ServerContext:
     frame_clock: FrameClock = field(default_factory=FrameClock)
 
     @property
+    def engine(self) -> Engine:
+        return arrival.get().engine or self.routing.first
+
+    @property
     def runtime(self) -> Runtime:
         return self.engine.parts.runtime
 
     @property
+    def runtimes(self) -> list[Runtime]:
+        return [engine.parts.runtime for engine in self.routing.engines]
+
+    @property
+    def calls(self) -> list[ActiveCall]:
+        return [call for engine in self.routing.engines for call in engine.calls]
+
+    @property
+    def text_sessions(self) -> int:
+        return sum(runtime.text_sessions for runtime in self.runtimes)
+
+    @property
     def url(self) -> str:
         """From the settings and never from a request, whose Host a proxy or an attacker may have changed."""
-        return self.settings.public_url.rstrip("/") or self.settings.local_url(self.listeners.ports[HTTP])
+        arrived, base = arrival.get(), self.settings.public_url.rstrip("/")
+        if not base and HTTP in self.listeners.ports:
+            base = self.settings.local_url(self.listeners.ports[HTTP])
+        elif not base:  # the port is another application's, and may be a Unix socket
+            host, port = arrived.address or ("", None)
+            base = http_url(host, port) if port else "http://localhost"
+        return base + ("" if urlsplit(base).path else arrived.mount) + arrived.path
 
     @property
     def prefix(self) -> str:
@@ -57,12 +83,19 @@ class ContextForTransport:
     """The server's side of `TransportContext`."""
 
     def __init__(self, server: ServerContext, app: FastAPI, transport: Transport) -> None:
-        self.url, self.tasks, self.frame_clock = server.url, server.tasks, server.frame_clock
+        self.tasks, self.frame_clock = server.tasks, server.frame_clock
         self.process_index, self.is_demo = server.process_index, server.is_demo
-        self.agent: AgentConfig = server.runtime.agent
         self.access: Credentials = server.access
         self.udp = server.listeners.udp.get(transport.name)
         self._server, self._admission, self._app, self._transport = server, server.admission, app, transport
+
+    @property
+    def url(self) -> str:
+        return self._server.url
+
+    @property
+    def agent(self) -> AgentConfig:
+        return self._server.runtime.agent
 
     @property
     def draining(self) -> bool:
@@ -72,7 +105,7 @@ class ContextForTransport:
         self._app.include_router(routes)
 
     def tickets(self, kind: str = "") -> Tickets:
-        return Tickets(self._server.runtime.store, f"{self._transport.name} {kind}".strip())
+        return Tickets(self._server.routing.first.parts.runtime.store, f"{self._transport.name} {kind}".strip())
 
     def reserve_slot(self, reservation: str, address: str | None = None) -> None:
         self._admission.reserve(self._transport, reservation, address)
@@ -91,7 +124,14 @@ class ContextForTransport:
         return self._admission.take(self._transport, address, reservation)
 
     def answer(self, slot: CallSlot, line: Line, party: Party) -> ActiveCall:
-        call = self._server.engine.answer(line, party)
+        call = self._engine_for(party).answer(line, party)
         call.finished.add_done_callback(lambda _: slot.release())
         self._server.metrics.follow(call, self._transport.name)
         return call
+
+    def _engine_for(self, party: Party) -> Engine:
+        if party.outbound:
+            return self._server.engine
+        # A connection that was opened to place one call may bring in others, which that request's path is not for.
+        at_path = arrival.get().engine if self._transport.port is None else None
+        return at_path or self._server.routing.by_number(party.called)

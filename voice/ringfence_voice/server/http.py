@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_SOCKET_MESSAGE_BYTES = 256 << 10
@@ -17,12 +17,13 @@ MAX_WAITING = 512
 
 
 class HttpServer(uvicorn.Server):
-    def __init__(self, app: FastAPI, line_timeout: float) -> None:
+    def __init__(self, app: ASGIApp, line_timeout: float) -> None:
         config = uvicorn.Config(
             app,
             log_config=None,
             access_log=False,  # a call's URL is a credential
             lifespan="off",
+            interface="asgi3",
             ws_max_size=MAX_SOCKET_MESSAGE_BYTES,
             ws_per_message_deflate=False,
             ws_ping_interval=line_timeout / 3,

@@ -13,10 +13,9 @@ from ringfence.common.tasks import Tasks, wait_until
 from ..call.engine import Engine
 from ..common.cores import processor_share
 from ..transports.protocol import Transport
-from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission
-from .app import create_app
+from .app import UNDOCUMENTED_PATHS, create_app
 from .call_cost import estimated_cost
 from .capacity import Capacity
 from .context import ContextForTransport, ServerContext
@@ -25,6 +24,7 @@ from .listeners import HTTP, Listeners
 from .load_table import LoadTable
 from .measuring import keep_measuring
 from .metrics import Metrics
+from .routing import Routing, StripPrefixes
 from .settings import ServerSettings
 
 log = logging.getLogger("ringfence")
@@ -43,9 +43,14 @@ class Server:
         app = create_app(context)
         for transport in context.transports:
             transport.start(ContextForTransport(context, app, transport))
-        self._http = HttpServer(app, context.settings.line_timeout)
+        if any(not path.startswith("/agents/") for path in context.routing.paths):
+            context.routing.check_paths([*app.openapi()["paths"], *UNDOCUMENTED_PATHS])
+        self.app = StripPrefixes(app, context.routing)
+        self._http = HttpServer(self.app, context.settings.line_timeout)
         context.tasks.start(context.admission.publish_load())
-        self._running = asyncio.create_task(self._http.serve([]))
+        self._running = Tasks()
+        if HTTP in context.listeners.ports:  # or else an application has mounted `app`
+            self._running.start(self._http.serve([]))
 
     def take_connection(self, name: str, connection: socket.socket) -> None:
         if name != HTTP and len(self._connections) >= MAX_TRANSPORT_CONNECTIONS:
@@ -80,22 +85,19 @@ class Server:
         admission.draining, had_calls = True, not admission.is_idle
         log.info("stopping, once %d call(s) end or %g s pass", len(admission.slots), context.settings.drain_seconds)
         await _run_all(each.drain() for each in self._transports.values())
-        await wait_until(
-            lambda: admission.is_idle and not context.runtime.text_sessions,
-            context.settings.drain_seconds,
-        )
-        for call in context.engine.calls:
+        await wait_until(lambda: admission.is_idle and not context.text_sessions, context.settings.drain_seconds)
+        for call in context.calls:
             call.dismiss()
-        await wait_until(lambda: all(call.ended for call in context.engine.calls), GOODBYE_WITHIN_S)
+        await wait_until(lambda: all(call.ended for call in context.calls), GOODBYE_WITHIN_S)
         await asyncio.sleep(LAST_REQUESTS_S * had_calls)
 
     async def aclose(self) -> None:
         self.context.admission.draining = self._http.should_exit = True
-        hanging_up = asyncio.create_task(self.context.engine.hang_up_all())
+        hanging_up = asyncio.gather(*(engine.hang_up_all() for engine in self.context.routing.engines))
         await _run_all(each.drain() for each in self._transports.values())
         await _run_all(each.aclose() for each in self._transports.values())
         await hanging_up
-        await self._running
+        await self._running.wait()
         await self._connections.cancel()
         await self.context.tasks.cancel()
 
@@ -120,24 +122,26 @@ async def _run_all(work: Iterable[Coroutine[Any, Any, None]]) -> None:
 
 
 def build_server(
-    engine: Engine,
+    agents: Engine | Routing,
     settings: ServerSettings,
     transports: list[Transport],
     listeners: Listeners,
     load_table: LoadTable,
     is_demo: bool = False,
 ) -> Server:
-    parts, metrics = engine.parts, Metrics()
+    routing = agents if isinstance(agents, Routing) else Routing([("", agents)])
+    parts, metrics = routing.first.parts, Metrics()
     cost = estimated_cost(parts.recognizer, parts.voice.synthesizer)
     capacity = Capacity(cost, processor_share(), load_table.processes)
     admission = Admission(settings, capacity, load_table)
     admission.on_refusal = metrics.refused
-    parts.runtime.observers.append(metrics.observe)
-    parts.watchers.append(metrics.watch)
-    metrics.expect(parts.runtime.rollout.chain)
-    access = Access(settings, Tickets(parts.runtime.store, "call"))
+    for engine in routing.engines:
+        engine.parts.runtime.observers.append(metrics.observe)
+        engine.parts.watchers.append(metrics.watch)
+        metrics.expect(engine.parts.runtime.rollout.chain)
+    access = Access(settings, routing)
     context = ServerContext(
-        engine, settings, transports, listeners, access, admission, metrics, load_table.index, is_demo
+        routing, settings, transports, listeners, access, admission, metrics, load_table.index, is_demo
     )
     if not settings.max_calls:
         context.tasks.start(keep_measuring(capacity, parts.recognizer, parts.voice.synthesizer, load_table))

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from ringfence import RingfenceError
 
-from ..common.addresses import is_loopback, origin_of
+from ..common.addresses import http_url, is_loopback, origin_of
 from ..common.settings import CommaSeparated, HttpUrl, PortNumber, Secret, Settings, quoted
 from ..transports.audiosocket.settings import AudioSocketSettings
 from ..transports.carriers.settings import CarrierSettings
@@ -50,8 +50,7 @@ class HttpSettings(LineSettings):
         return self
 
     def local_url(self, port: int) -> str:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        return http_url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host), port)
 
     @property
     def is_local(self) -> bool:

@@ -63,14 +63,20 @@ class Credentials(Protocol):
 class TransportContext(Protocol):
     """One server process, as one transport sees it."""
 
-    url: str  # from the settings, and never from a request's Host
-    agent: "AgentConfig"
     access: Credentials
     tasks: "Tasks"  # cancelled when the server stops
     frame_clock: "FrameClock"
     udp: socket.socket | None  # to send from, if the transport takes datagrams
     process_index: int
     is_demo: bool
+
+    @property
+    def url(self) -> str:
+        """With the prefix and the agent's path under which this request came, but never from its Host."""
+
+    @property
+    def agent(self) -> "AgentConfig":
+        """The one at this request's path, or else the first."""
 
     @property
     def draining(self) -> bool: ...
