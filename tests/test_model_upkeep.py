@@ -73,6 +73,18 @@ async def test_an_idle_model_is_asked_again_and_one_that_was_down_too(
     assert (caplog.text.count("the server's own words"), "hunter2" in repr(stand_in.trials)) == (1, False)
 
 
+async def test_no_trial_turn_is_sent_while_callers_are_there(open_runtime, write_agent, stand_in, monkeypatch):
+    monkeypatch.setattr(running, "KEEP_LOADED_EVERY_S", 0.01)
+    runtime = await open_runtime(write_agent(agent_at(stand_in)))
+    await until(lambda: len(stand_in.trials) > 1)
+    session = runtime.session("voice")
+    await take_turn(session, "Hello")
+    before = len(stand_in.trials)
+    await asyncio.sleep(0.3)
+    await session.close()
+    assert len(stand_in.trials) <= before + 1  # one may have been on its way
+
+
 async def test_a_request_that_times_out_is_left_open_for_the_model_to_load(open_session):
     session = await open_session("""
         class Cold:

@@ -49,7 +49,7 @@ class RunningModel:
     def __init__(self, agent: AgentConfig, option: str) -> None:
         self.option, self._agent = option, agent
         self._started, self._starting = False, asyncio.Lock()
-        self._answered_at = -KEEP_LOADED_EVERY_S
+        self._upkeep_due = 0.0
         self._replies_to_hold = 0
         self._upkeep, self._loading = Tasks(), Tasks()
 
@@ -83,7 +83,14 @@ class RunningModel:
                 if thoughts.began_in_thought:
                     self._replies_to_hold = HELD_REPLIES
         self._replies_to_hold -= self._replies_to_hold > 0 and not thoughts.began_in_thought
-        self._answered_at = time.monotonic()
+        self._put_off_upkeep(KEEP_LOADED_EVERY_S)
+
+    def expect_request(self) -> None:
+        """Somebody is on the line. A trial turn would queue ahead of theirs, and push their prompt out of the cache."""
+        self._put_off_upkeep(RETRY_S)
+
+    def _put_off_upkeep(self, seconds: float) -> None:
+        self._upkeep_due = max(self._upkeep_due, time.monotonic() + seconds)
 
     async def start(self) -> None:
         """Raises RingfenceError."""
@@ -105,16 +112,16 @@ class RunningModel:
     async def _keep_loaded(self, tried: asyncio.Event) -> None:
         problem = ""
         while True:
-            if (idle_in := self._answered_at + KEEP_LOADED_EVERY_S - time.monotonic()) <= 0:
+            if time.monotonic() >= self._upkeep_due:
                 try:
                     await self._try_first_turn(Deadlines(LOAD_S, LOAD_S, LOAD_S))
                     problem = ""
                 except RingfenceError as error:
                     if str(error) != problem:
                         log.warning("the %s is not ready: %s", self.option, problem := str(error))
-                    idle_in = RETRY_S
+                    self._put_off_upkeep(RETRY_S)
             tried.set()
-            await asyncio.sleep(idle_in)
+            await asyncio.sleep(self._upkeep_due - time.monotonic())
 
     async def check(self) -> None:
         """Raises RingfenceError, with the model's own error, unless a first turn would be answered."""

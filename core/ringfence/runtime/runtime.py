@@ -124,6 +124,7 @@ class Runtime:
     def session(self, channel: str, party: Party | None = None) -> Session:
         """Begin a conversation. Whoever does must close it."""
         party = party or Party()
+        self._expect_request()
         jobs = self._jobs_for(channel, party)
         # On text, each turn has a session of its own, and trying again after an apology is the next one.
         goes_on = party.user_id and channel != VOICE
@@ -137,7 +138,12 @@ class Runtime:
     def new_pool(self, party: Party) -> WorkerPool:
         return WorkerPool(self.rollout.fork_server_for, party.call_id, self.store.serve)
 
+    def _expect_request(self) -> None:
+        for model in self.models:
+            model.expect_request()
+
     def _ended(self, turn: TurnReport) -> None:
+        self._expect_request()
         self.store.record(for_store(turn))
         for observe in self.observers:
             observe(turn)
