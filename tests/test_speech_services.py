@@ -145,6 +145,23 @@ def test_a_vendor_needs_its_key_and_no_key_is_shown(monkeypatch):
     assert engine.failure("no", f"bad key '{KEY[:7]}***{KEY[-4:]}'.").service_says == "bad key [key]"
 
 
+@pytest.mark.parametrize(
+    ("url", "is_sent"),
+    [
+        ("", True),
+        ("wss://api.eu.deepgram.com", True),
+        ("ws://127.0.0.1:9000", True),
+        ("ws://api.deepgram.com", False),
+        ("wss://notdeepgram.com", False),
+        ("wss://api.deepgram.com.example", False),
+    ],
+)
+def test_a_vendors_variable_is_not_sent_to_other_hosts(monkeypatch, url, is_sent):
+    monkeypatch.setenv("DEEPGRAM_API_KEY", KEY)
+    assert DeepgramRecognizer(url).key == (KEY if is_sent else "")
+    assert DeepgramRecognizer(url, api_key="mine").key == "mine"
+
+
 def test_making_an_adapter_opens_nothing_and_loads_no_client():
     code = """import os, sys, threading, ringfence_voice as voice
 engines = [getattr(voice, name)() for name in voice.__all__ if name.startswith(("OpenAI", "Wy", "Deep", "Ele", "Cart"))]

@@ -45,7 +45,16 @@ class Service:
 
     @property
     def key(self) -> str:
-        return (self.api_key or os.environ.get(self.key_variable, "")).strip()
+        """The vendor's variable is often set for other uses, so it goes to nobody else's machine."""
+        usual = os.environ.get(self.key_variable, "") if self.is_the_vendors or self.is_on_loopback else ""
+        return (self.api_key or usual).strip()
+
+    @property
+    def is_the_vendors(self) -> bool:
+        """Regional hosts count, such as api.eu.deepgram.com."""
+        default = urlsplit(self.default_url)
+        domain = (default.hostname or "").removeprefix("api")
+        return self.address.scheme == default.scheme and (self.address.hostname or "").endswith(domain)
 
     @property
     def is_on_loopback(self) -> bool:
@@ -53,7 +62,7 @@ class Service:
 
     def check_key(self) -> None:
         """A server of one's own may need none."""
-        if self.key_variable and not self.key and self.address.hostname == urlsplit(self.default_url).hostname:
+        if self.key_variable and not self.key and self.is_the_vendors:
             raise RingfenceError(f"{type(self).__name__} needs a key. Set {self.key_variable}.")
         if not re.fullmatch("[!-~]*", self.key):
             raise RingfenceError(f"The key for {type(self).__name__} has a character that HTTP does not allow.")
