@@ -59,6 +59,13 @@ def wait_for_espeak() -> None:
         time.sleep(0.001)
 
 
+def save(engine: Any, text: str, path: str) -> None:
+    if sys.platform == "darwin":
+        engine.proxy.setBusy(True)  # to begin inside the loop, whose start would take it for finished and stop it
+    engine.save_to_file(text, path)
+    engine.runAndWait()
+
+
 def main(path: str, voice: str, language: str) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # pyttsx3 prints a line for each file
@@ -80,8 +87,7 @@ def main(path: str, voice: str, language: str) -> None:
     for line in sys.stdin:
         wait_for_espeak()
         finished.clear()
-        engine.save_to_file(json.loads(line), path)
-        engine.runAndWait()
+        save(engine, json.loads(line), path)
         finished.wait(GIVE_UP_S)
 
 
