@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ringfence_voice.transports.sip import digest, messages, rtp, sdp
+from ringfence_voice.transports.sip.key_events import EVENTS
 from ringfence_voice.transports.sip.line import read_terms
 from ringfence_voice.transports.sip.user_agent import _caller_of
 
@@ -78,7 +79,7 @@ def test_a_damaged_message_is_refused_or_gets_a_well_formed_answer(data):
         message = messages.parse(data)
         _caller_of(message)
         offer, _ = read_terms(message)
-        body = sdp.Author("192.0.2.9", 10000, 1).answer(offer) if offer else b""
+        body = sdp.Author("192.0.2.9", 10000, 1, False, False).answer(offer) if offer else b""
         extra = digest.credentials_for(message, "sip:x", "user", "password").items()
         response = messages.response_to(message, ("192.0.2.1", 5060), 200, "tag", extra, body)
         assert not offer or sdp.read(body).codec == offer.codec
@@ -107,4 +108,4 @@ def test_any_packets_give_bounded_whole_samples_and_real_keys(packets):
         if packet := rtp.unpack(struct.pack("!BBHII", flags, kind, number, timestamp, 1) + rest):
             receiver.add(packet, theirs)
         receiver.beat(theirs)
-    assert all(len(pcm) % 2 == 0 and len(pcm) < 8100 for pcm in audio) and set(keys) <= set(rtp.EVENTS)
+    assert all(len(pcm) % 2 == 0 and len(pcm) < 8100 for pcm in audio) and set(keys) <= set(EVENTS)

@@ -1,22 +1,32 @@
-"""A SIP call's audio: its UDP socket, and whom to believe on it."""
+"""A SIP call's audio: its UDP sockets, and what the two sides have agreed to send on them."""
 
 import asyncio
 import contextlib
 import errno
 import itertools
+import logging
 import secrets
 import socket
+import time
 from collections.abc import Callable, Iterator
 
 from ...audio.frame_clock import FrameClock
+from ...audio.pcm import FRAME_S, PHONE_BAND, size_of
 from ...audio.playout import Playout
+from ...call.key_reports import KeyReports
+from .codecs import CODECS, clock_of, converter
+from .latch import Address, Latch
 from .network import Network
-from .rtp import SAMPLES, Receiver, Sender, unpack
-from .sdp import Description
+from .rtcp import Reporter
+from .rtp import Receiver, Sender, is_rtcp, unpack
+from .sdp import Author, Description
+from .srtp import Cipher
 
+log = logging.getLogger("ringfence")
 MAX_DATAGRAM = 2048
-SILENCE = bytes(2 * SAMPLES)
-MOVED_AFTER_S = 1.0  # of silence from one source, before another is believed
+MAX_EARLY_PACKETS = 2000
+UNREADABLE_AFTER = 50  # packets in a row
+CUSHION_S, MAX_BACKLOG_S = 0.04, 0.3  # of live audio from another leg
 
 
 class Ports:
@@ -39,67 +49,199 @@ class Ports:
 
 
 class Media(Playout):
-    def __init__(self, udp: socket.socket, frame_clock: FrameClock, signalling_host: str, patience: float) -> None:
+    """`offer` and then `accept`, or `answer`; then `start`. Audio is PCM at `rate`, which the first codec settles.
+
+    With `offer_srtp`, our offers are of SRTP. With `require_srtp` they are too, and plain offers are refused.
+    """
+
+    def __init__(
+        self,
+        udp: socket.socket,
+        frame_clock: FrameClock,
+        signalling_host: str,
+        patience: float,
+        *,
+        own_host: str,
+        require_srtp: bool = False,
+        offer_srtp: bool = False,
+    ) -> None:
         super().__init__()
+        self.rate = PHONE_BAND
         self.port: int = udp.getsockname()[1]
         self.theirs: Description | None = None
-        self._udp, self._frame_clock, self._signalling_host, self._patience = (
-            udp,
-            frame_clock,
-            signalling_host,
-            patience,
-        )
+        self.author = Author(own_host, self.port, secrets.randbits(31), require_srtp, offer_srtp)
+        self._udp, self._frame_clock, self._patience = udp, frame_clock, patience
         self._loop = asyncio.get_running_loop()
-        self._sender = Sender()
-        self._source: tuple[str, int] | None = None
+        self._rtcp_udp = _next_port(udp)
+        self._latch, self._rtcp_latch = Latch(signalling_host), Latch(signalling_host)
+        self._cipher, self._key_reports = Cipher(), KeyReports()
         self._heard_at = self._loop.time()
-        self._started = False
+        self._reporter = Reporter(self._heard_at)
+        self._receiver: Receiver | None = None  # while it is started
+        self._unreadable = 0
 
-    def aim(self, theirs: Description) -> None:
-        if self.theirs is None or (theirs.host, theirs.port) != (self.theirs.host, self.theirs.port):
-            self._source = None
-        self.theirs, self._heard_at = theirs, self._loop.time()
+    def offer(self) -> bytes:
+        return self.author.offer()
+
+    def answer(self, offer: Description) -> bytes:
+        """Raises Refusal, and then the call goes on as it was."""
+        body = self.author.answer(offer)
+        self._aim(offer)
+        return body
+
+    def accept(self, answer: Description) -> None:
+        """The answer to our offer. Raises Refusal."""
+        self._aim(self.author.accept(answer))
+        if not self._receiver:  # what has come so far is ringback, and not the person who answered
+            for _ in range(MAX_EARLY_PACKETS):
+                try:
+                    data = self._udp.recv(MAX_DATAGRAM)
+                except OSError:
+                    break
+                self._cipher.unprotect(data, is_rtcp(data))  # for it to notice if the sequence numbers wrapped
+
+    def _aim(self, theirs: Description) -> None:
+        before, self.theirs, self._heard_at = self.theirs, theirs, self._loop.time()
+        if before is None:
+            self.rate = CODECS[theirs.codec].rate
+            self._silence = bytes(size_of(FRAME_S, self.rate))
+        # A new stream for a new clock (RFC 7160), and for a new party, who cannot know how far SRTP has counted.
+        if before is None or _stream_of(before) != _stream_of(theirs):
+            self._sender = Sender(theirs.codec, self.rate)
+        self._cipher.use(self.author.crypto, theirs.crypto)
+        if theirs.host not in ("0.0.0.0", "::"):
+            self._latch.aim(theirs.host, theirs.port)
+            if theirs.rtcp_port:
+                self._rtcp_latch.aim(theirs.host, theirs.rtcp_port)
 
     def start(
         self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None], on_dead: Callable[[], None]
     ) -> None:
-        self._receiver, self._on_dead, self._started = Receiver(on_audio, on_key), on_dead, True
-        self._heard_at = self._loop.time()
-        self._loop.add_reader(self._udp.fileno(), self._read)
+        """Call it again to send what is heard elsewhere."""
+        self._on_audio, self._on_key, self._on_dead, self._heard_at = on_audio, on_key, on_dead, self._loop.time()
+        if self._receiver or self._udp.fileno() < 0:
+            return
+        self._receiver = Receiver(lambda pcm: self._on_audio(pcm), lambda key: self._take_key(key, "event"), self.rate)
+        for udp in filter(None, (self._udp, self._rtcp_udp)):
+            self._loop.add_reader(udp.fileno(), self._read, udp)
         self._frame_clock.join(self._tick)
 
-    def _read(self) -> None:
+    def relay_to(self, other: "Media", on_dead: Callable[[], None]) -> None:
+        """One half of a bridge: from now on `other` plays what this hears, keys included, whatever their codecs."""
+        convert = converter(self.rate, other.rate)
+
+        def send_key(key: str) -> None:
+            other.send_keys(key)
+
+        self.start(lambda pcm: other._play_live(convert(pcm)), send_key, on_dead)
+
+    def _play_live(self, pcm: bytes) -> None:
+        """A little is kept in hand against jitter, and a backlog is dropped, or it would delay the rest of the call."""
+        if not self._queued or len(self._queued) > size_of(MAX_BACKLOG_S, self.rate):
+            self._queued[:] = bytes(size_of(CUSHION_S, self.rate))
+        self.play(pcm)
+
+    def send_keys(self, keys: str) -> bool:
+        """As events, if the far end takes them."""
+        if not self.theirs or self.theirs.keys_type is None:
+            return False
+        for key in keys:
+            self._sender.press(key)
+        return True
+
+    def take_info_key(self, key: str) -> None:
+        """From an INFO request. Some peers send each key as an event too."""
+        if self._receiver:
+            self._take_key(key, "info")
+
+    def _take_key(self, key: str, way: str) -> None:
+        if self._key_reports.is_new(key, way, self._loop.time()):
+            self._on_key(key)
+
+    def _read(self, udp: socket.socket) -> None:
         try:
-            data, source = self._udp.recvfrom(MAX_DATAGRAM)
+            sealed, (host, port, *_) = udp.recvfrom(MAX_DATAGRAM)
         except OSError:
             return
-        if (theirs := self.theirs) and (packet := unpack(data)) and self._believe(source[:2], theirs):
-            self._source, self._heard_at = source[:2], self._loop.time()
+        latch, source, now = self._latch if udp is self._udp else self._rtcp_latch, (host, port), self._loop.time()
+        if not ((theirs := self.theirs) and (receiver := self._receiver) and latch.admits(source, now)):
+            return
+        if (data := self._unprotect(sealed)) is None:
+            return
+        if is_rtcp(data):
+            if self._reporter.read(data, now):
+                self._heard_at = now  # a peer may send no audio during silence
+                if udp is self._rtcp_udp:
+                    latch.heard(source, now)
+        elif udp is self._udp and (packet := unpack(data)):
+            self._heard_at = now
+            latch.heard(source, now)
+            is_audio = theirs.formats.get(packet.kind) == theirs.codec
+            self._reporter.count(packet, round(now * clock_of(theirs.codec)) if is_audio else None)
             if not theirs.on_hold:  # or their hold music would be taken for the caller
-                self._receiver.add(packet, theirs)
+                receiver.add(packet, theirs)
+                if not is_audio and receiver.key_beat == receiver.beats:
+                    self._key_reports.still_down("event", now)
 
-    def _believe(self, source: tuple[str, int], theirs: Description) -> bool:
-        """Behind NAT, audio comes from the address of the signalling and some other port, and must go back there."""
-        if source in (self._source, (theirs.host, theirs.port)):
-            return True
-        is_free = self._source is None or self._loop.time() - self._heard_at > MOVED_AFTER_S
-        return is_free and source[0] in (theirs.host, self._signalling_host)
+    def _unprotect(self, sealed: bytes) -> bytes | None:
+        data = self._cipher.unprotect(sealed, is_rtcp(sealed))
+        self._unreadable = self._unreadable + 1 if data is None else 0
+        if self._unreadable == UNREADABLE_AFTER:
+            log.warning("a SIP peer's audio is dropped: it is not encrypted with the SRTP key in the peer's SDP")
+        return data
 
     def _tick(self) -> None:
-        theirs, frame = self.theirs, self.take(len(SILENCE))
-        if theirs is None or theirs.on_hold:
-            self._sender.skip()
+        theirs, receiver, now, frame = self.theirs, self._receiver, self._loop.time(), self.take(len(self._silence))
+        if not (theirs and receiver and self._receiver):  # a mark may have ended the call
             return
-        with contextlib.suppress(OSError):
-            target = self._source or (theirs.host or self._signalling_host, theirs.port)
-            self._udp.sendto(self._sender.pack(frame or SILENCE, theirs), target)
-        self._receiver.beat(theirs)
-        if theirs.direction == "sendrecv" and self._loop.time() - self._heard_at > self._patience:
-            self._on_dead()
+        if theirs.on_hold:
+            self._sender.skip()
+        else:
+            _send(
+                self._udp, self._cipher.protect(self._sender.pack(frame or self._silence, theirs)), self._latch.target
+            )
+        if now >= self._reporter.due:
+            self._report(theirs)
+        if not theirs.on_hold:
+            receiver.beat(theirs)
+            if theirs.direction == "sendrecv" and now - self._heard_at > self._patience:
+                self._on_dead()
+
+    def _report(self, theirs: Description) -> None:
+        report = self._reporter.report(self._sender, self._loop.time(), time.time())
+        udp, latch = (self._udp, self._latch) if theirs.rtcp_mux else (self._rtcp_udp, self._rtcp_latch)
+        if udp and theirs.rtcp_port and theirs.host not in ("0.0.0.0", "::"):
+            _send(udp, self._cipher.protect(report, is_rtcp=True), latch.target)
 
     def close(self) -> None:
-        if self._started:
-            self._started = False
+        sockets = list(filter(None, (self._udp, self._rtcp_udp)))
+        if self._receiver:
+            self._receiver = None
             self._frame_clock.leave(self._tick)
-            self._loop.remove_reader(self._udp.fileno())
-        self._udp.close()
+            for udp in sockets:
+                self._loop.remove_reader(udp.fileno())
+        for udp in sockets:
+            udp.close()
+
+
+def _stream_of(theirs: Description) -> tuple[str, bytes | None]:
+    return theirs.codec, theirs.crypto.key if theirs.crypto else None
+
+
+def _next_port(udp: socket.socket) -> socket.socket | None:
+    """For RTCP. Only even ports are handed out, so it is free unless another program has it."""
+    (host, port, *_), rtcp = udp.getsockname(), socket.socket(udp.family, socket.SOCK_DGRAM)
+    try:
+        rtcp.bind((host, port + 1))
+    except OSError as error:
+        log.warning("a SIP call has no port for RTCP: %s", error.strerror)
+        rtcp.close()
+        return None
+    rtcp.setblocking(False)
+    return rtcp
+
+
+def _send(udp: socket.socket, data: bytes, target: Address | None) -> None:
+    if target:
+        with contextlib.suppress(OSError):
+            udp.sendto(data, target)

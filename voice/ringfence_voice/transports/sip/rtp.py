@@ -1,4 +1,4 @@
-"""Turning a peer's RTP packets into audio and keys, and our audio into packets. There is no I/O here."""
+"""Turning a peer's RTP packets into audio and keys, and ours into packets. There is no I/O here."""
 
 import secrets
 import struct
@@ -7,18 +7,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...audio.jitter import Reorderer
-from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, to_alaw, to_pcm, to_samples, to_ulaw
-from .sdp import Description
+from ...audio.pcm import FRAME_S, PHONE_BAND, size_of, to_pcm, to_samples
+from .codecs import CODECS, Coder, clock_of
+from .key_events import KeyReader, key_payloads
+from .sdp import KEYS, STATIC_FORMATS, Description
 
 HEADER = struct.Struct("!BBHII")
-SAMPLES = round(FRAME_S * PHONE_BAND)
-EVENTS = "0123456789*#ABCD"
+MARKER = 0x80
 COMFORT_NOISE = 13
-CODERS = {"pcmu/8000": (to_ulaw, from_ulaw), "pcma/8000": (to_alaw, from_alaw)}
-STATIC_DECODERS = {0: from_ulaw, 8: from_alaw}
-MAX_GAP_SAMPLES = PHONE_BAND // 2  # the call itself notices a longer silence
+MAX_GAP_S = 0.5  # the call itself notices a longer silence
 MAX_CONCEALED_FRAMES = 3
 WAIT_FOR_LATE_BEATS = 4
+MAX_WAITING_KEY_FRAMES = 3000
 
 
 class Packet(NamedTuple):
@@ -27,6 +27,12 @@ class Packet(NamedTuple):
     timestamp: int
     source: int
     payload: bytes
+    is_marked: bool = False
+
+
+def is_rtcp(data: bytes) -> bool:
+    """On a port that the two share (RFC 5761)."""
+    return len(data) > 1 and 192 <= data[1] < 224
 
 
 def unpack(data: bytes) -> Packet | None:
@@ -37,76 +43,100 @@ def unpack(data: bytes) -> Packet | None:
     start, end = HEADER.size + 4 * (flags & 0x0F), len(data) - (data[-1] if flags & 0x20 else 0)
     if flags & 0x10:
         start += 4 + 4 * int.from_bytes(data[start + 2 : start + 4])
-    if flags >> 6 != 2 or 192 <= kind < 224 or start >= end:
+    if flags >> 6 != 2 or is_rtcp(data) or start >= end:
         return None
-    return Packet(kind & 0x7F, number, timestamp, source, data[start:end])
+    return Packet(kind & 0x7F, number, timestamp, source, data[start:end], kind >= MARKER)
 
 
 class Sender:
-    def __init__(self) -> None:
-        self._number, self._timestamp, self._source = secrets.randbits(15), secrets.randbits(31), secrets.randbits(32)
+    """One stream of ours, in one codec."""
+
+    def __init__(self, codec: str, rate: int) -> None:
+        self._number, self.timestamp, self.source = secrets.randbits(15), secrets.randbits(31), secrets.randbits(32)
+        self.packets = self.octets = 0
+        self._encode, self._clock = CODECS[codec].encoder(rate), clock_of(codec)
+        self._step = round(FRAME_S * self._clock)
         self._resuming = True
+        self._keys: deque[bytes | None] = deque()
+        self._pressed_at: int | None = None
+
+    def press(self, key: str) -> None:
+        if len(self._keys) < MAX_WAITING_KEY_FRAMES:
+            self._keys += key_payloads(key, self._clock)
 
     def pack(self, pcm: bytes, theirs: Description) -> bytes:
-        kind, self._resuming = theirs.audio_type | self._resuming << 7, False
-        self._number, self._timestamp = (self._number + 1) & 0xFFFF, (self._timestamp + SAMPLES) & 0xFFFFFFFF
-        return HEADER.pack(0x80, kind, self._number, self._timestamp, self._source) + CODERS[theirs.codec][0](pcm)
+        """A key that is down takes the frame's place."""
+        self._number, self.timestamp = (self._number + 1) & 0xFFFF, (self.timestamp + self._step) & 0xFFFFFFFF
+        if (payload := self._keys.popleft() if self._keys else None) and theirs.keys_type is not None:
+            kind = theirs.keys_type | MARKER * (self._pressed_at is None)
+            timestamp = self._pressed_at = self.timestamp if self._pressed_at is None else self._pressed_at
+        else:
+            kind, timestamp, payload = theirs.audio_type | MARKER * self._resuming, self.timestamp, self._encode(pcm)
+            self._resuming, self._pressed_at = False, None
+        self.packets, self.octets = self.packets + 1, self.octets + len(payload)
+        return HEADER.pack(0x80, kind, self._number, timestamp, self.source) + payload
 
     def skip(self) -> None:
-        self._timestamp, self._resuming = self._timestamp + SAMPLES, True
+        self.timestamp, self._resuming = (self.timestamp + self._step) & 0xFFFFFFFF, True
 
 
 class Receiver:
-    def __init__(self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None]) -> None:
-        self._on_audio, self._on_key = on_audio, on_key
+    def __init__(self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None], rate: int = PHONE_BAND):
+        self.key_beat = -1  # when a key was last reported down
+        self.beats = 0
+        self._on_audio, self._on_key, self._rate = on_audio, on_key, rate
+        self._silence = bytes(size_of(FRAME_S, rate))
         self._order: Reorderer[Packet] = Reorderer()
+        self._decoders: dict[str, Coder] = {}
+        self._keys = KeyReader()
         self._source: int | None = None
         self._last_number = 0
         self._due: int | None = None  # the next audio's timestamp
         self._last_audio = b""
-        self._presses: deque[tuple[int, int]] = deque(maxlen=8)
         self._quiet_beats = 0
         self._is_silent = False
 
     def add(self, packet: Packet, theirs: Description) -> None:
         if packet.source != self._source:
             self._source, self._order, self._due = packet.source, Reorderer(), None
+            self._last_number = packet.number - 1
         self._quiet_beats = 0
         for each in self._order.add(packet.number, packet):
             self._take(each, theirs)
 
     def beat(self, theirs: Description) -> None:
-        self._quiet_beats += 1
+        self.beats, self._quiet_beats = self.beats + 1, self._quiet_beats + 1
         if self._quiet_beats >= WAIT_FOR_LATE_BEATS:
             for each in self._order.skip_gap():
                 self._take(each, theirs)
         if self._is_silent:
-            self._on_audio(bytes(2 * SAMPLES))
+            self._on_audio(self._silence)
 
     def _take(self, packet: Packet, theirs: Description) -> None:
         lost, self._last_number = (packet.number - self._last_number - 1) & 0xFFFF, packet.number
-        if packet.kind == theirs.keys_type:
-            # Every packet of one press has the timestamp of its start, so any one of them will do.
-            press = (packet.timestamp, packet.payload[0])
-            if press not in self._presses and press[1] < len(EVENTS):
-                self._presses.append(press)
-                self._on_key(EVENTS[press[1]])
+        name = theirs.formats.get(packet.kind) or STATIC_FORMATS.get(packet.kind, "")
+        if name in CODECS:
+            self._play(packet, name, bool(lost))
+        elif name.startswith(KEYS):
+            if key := self._keys.read(packet.payload, packet.timestamp, packet.is_marked, lost, self.beats * FRAME_S):
+                self._on_key(key)
+            self.key_beat = self.beats
         elif packet.kind == COMFORT_NOISE:  # the peer will send nothing until there is speech again
             self._is_silent, self._due = True, None
-        elif (
-            decode := CODERS[theirs.codec][1] if packet.kind == theirs.audio_type else STATIC_DECODERS.get(packet.kind)
-        ):
-            gap = 0 if self._due is None else (packet.timestamp - self._due) & 0xFFFFFFFF
-            filler = self._fill(gap, bool(lost)) if 0 < gap < MAX_GAP_SAMPLES else b""
-            self._is_silent, self._due, self._last_audio = (
-                False,
-                packet.timestamp + len(packet.payload),
-                decode(packet.payload),
-            )
-            self._on_audio(filler + self._last_audio)
 
-    def _fill(self, samples: int, lost: bool) -> bytes:
+    def _play(self, packet: Packet, codec: str, lost: bool) -> None:
+        decode = self._decoders.get(codec) or self._decoders.setdefault(codec, CODECS[codec].decoder(self._rate))
+        if not (pcm := decode(packet.payload)):
+            return
+        clock = clock_of(codec)
+        gap = 0 if self._due is None else ((packet.timestamp - self._due) & 0xFFFFFFFF) / clock
+        filler = self._fill(size_of(gap, self._rate), lost) if 0 < gap < MAX_GAP_S else b""
+        self._due = packet.timestamp + len(pcm) * clock // (2 * self._rate)
+        self._is_silent, self._last_audio = False, pcm
+        self._on_audio(filler + pcm)
+
+    def _fill(self, size: int, lost: bool) -> bytes:
         """A hole in a word is heard better as a fading echo of what came before than as silence."""
-        last = to_samples(self._last_audio[-2 * SAMPLES :])
+        last = to_samples(self._last_audio[-len(self._silence) :])
         echo = b"".join(to_pcm(last * 0.7**step) for step in range(1, MAX_CONCEALED_FRAMES + 1)) if lost else b""
-        return echo[: 2 * samples].ljust(2 * samples, b"\0")
+        return echo[:size].ljust(size, b"\0")
