@@ -43,7 +43,8 @@ class SipPeer:
     def sdp(self, codecs="0", direction="sendrecv"):
         port = self.media.get_extra_info("sockname")[1]
         lines = ["v=0", "o=- 1 1 IN IP4 127.0.0.1", "s=-", "c=IN IP4 127.0.0.1", "t=0 0"]
-        lines += [f"m=audio {port} RTP/AVP {codecs} 96", "a=rtpmap:96 telephone-event/8000", f"a={direction}", ""]
+        lines += [f"m=audio {port} RTP/AVP {codecs} 96", "a=rtpmap:96 telephone-event/8000", f"a={direction}"]
+        lines += ["b=RS:0", "b=RR:0", ""]  # no RTCP, which would go to the next port, whoever has it
         return "\r\n".join(lines)
 
     def compose(self, method, body="", *headers, branch=None, sequence=None, kind="application/sdp"):

@@ -102,7 +102,7 @@ async def test_what_is_refused(pbx_side, peer):
 async def test_a_late_offer_in_a_law_with_folded_and_compact_headers_and_keys_by_info(pbx_side, peer):
     headers = ('P-Asserted-Identity: "A <b>,\r\n Zo\xeb" <tel:+1-555-0177>', "s : hello")
     offer = await peer.call(*headers, body="", answer=peer.sdp("8"))
-    assert re.search(r"m=audio 14\d\d[02468] RTP/AVP 0 8 101", offer.body)
+    assert re.search(r"m=audio 14\d\d[02468] RTP/AVP 0 8 9 111 101 110", offer.body)
     for key in ("4", "2", "11"):
         assert (await peer.ask("INFO", f"Signal={key}\r\nDuration=160\r\n", kind="application/dtmf-relay")).code == 200
     peer.codec = 8

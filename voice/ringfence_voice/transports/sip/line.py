@@ -2,13 +2,11 @@
 
 import asyncio
 import re
-import secrets
 import socket
 from collections.abc import Callable
 
 from ringfence.api.party import Party
 
-from ...audio.pcm import PHONE_BAND
 from ...call.active_call import ActiveCall
 from ...call.line import DEAD_LINE, Alarm, Notice
 from ..protocol import CallSlot, TransportContext
@@ -26,17 +24,18 @@ LAST_WORDS_S = 0.2  # for the far end's jitter buffer to play out
 
 
 class SipLine(Media):
-    rate = PHONE_BAND
     can_transfer = True
 
     def __init__(self, context: TransportContext, dialog: Dialog, slot: CallSlot, udp: socket.socket) -> None:
-        super().__init__(udp, context.frame_clock, dialog.peer.address[0], dialog.settings.line_timeout)
+        own_host = dialog.transactions.network.own_address(dialog.peer)
+        super().__init__(
+            udp, context.frame_clock, dialog.peer.address[0], dialog.settings.line_timeout, own_host=own_host
+        )
         self.dialog = dialog
         self.on_gone: Callable[[], object] = lambda: None
         self.call: ActiveCall | None = None
         self.over = False
         self._context, self._slot, self._transactions = context, slot, dialog.transactions
-        self.author = sdp.Author(self._transactions.network.own_address(dialog.peer), self.port, secrets.randbits(31))
         self._their_sequence = -1
         self._timer: SessionTimer | None = None
         self._alarm = Alarm(self._loop, self._timer_due)
@@ -61,7 +60,7 @@ class SipLine(Media):
     def take_answer(self, message: Message) -> bool:
         """To an offer of ours. If it is of no use, the call ends."""
         try:
-            self.aim(sdp.read(message.body))
+            self.accept(sdp.read(message.body))
         except Refusal:
             self._stop("no codec in common")
             return False
@@ -93,17 +92,15 @@ class SipLine(Media):
             self._stop("transferred" if self._transferred else "caller hung up")
         elif request.method == "INFO" and self.call and request.content_type.startswith("application/dtmf"):
             for key in RELAYED_KEY.findall(request.body.decode("latin-1").upper())[:1]:
-                self.call.press({"10": "*", "11": "#"}.get(key) or key)
+                self.take_info_key({"10": "*", "11": "#"}.get(key) or key)
 
     def _agree(self, incoming: Incoming) -> asyncio.Future[Message | None]:
         request = incoming.request
         offer, timer = read_terms(request)
+        body = self.answer(offer) if offer else self.offer() if request.method == "INVITE" else b""
         self.dialog.refresh_target(request)
         self.set_timer(timer)
-        if offer:
-            self.aim(offer)
-            self._follow_hold()
-        body = self.author.answer(offer) if offer else self.author.offer(self.theirs) * (request.method == "INVITE")
+        self._follow_hold()
         headers = [self.dialog.contact, *CAPABILITIES, *(timer.granting(request) if timer else ())]
         return self._transactions.respond(incoming, 200, headers, body)
 
