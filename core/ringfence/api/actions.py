@@ -26,6 +26,11 @@ class Transfer:
 
 
 @dataclass(frozen=True)
+class SendKeys:
+    keys: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Expect:
     """What the caller is likely to say next. It guides recognition, and never limits what they can say."""
 
@@ -78,5 +83,5 @@ class Withdraw:
         return replace_digits(text, self.digits, self.replacement)
 
 
-Effect = HangUp | Transfer | Expect | EnterPrivately  # these wait for their turn to commit
+Effect = HangUp | Transfer | SendKeys | Expect | EnterPrivately  # these wait for their turn to commit
 Action = Say | Withdraw | AddVocabulary | Spell | SetLanguage | Effect

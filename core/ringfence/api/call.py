@@ -7,8 +7,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .actions import Action, AddVocabulary, EnterPrivately, Expect, HangUp, Say, SetLanguage, Spell, Transfer, Withdraw
+from .actions import (
+    Action,
+    AddVocabulary,
+    EnterPrivately,
+    Expect,
+    HangUp,
+    Say,
+    SendKeys,
+    SetLanguage,
+    Spell,
+    Transfer,
+    Withdraw,
+)
 from .language import choose_language
+from .party import Direction
 from .scope import current_scope
 from .vocabulary import MAX_CALL_PHRASES, MAX_PHRASE_CHARS, check_vocabulary
 
@@ -48,6 +61,7 @@ class Call:
     transcript: Sequence[dict[str, str]] = field(default=(), repr=False, kw_only=True)  # for `on_call_end` alone
     language: str = "en"
     _languages: Sequence[str] = field(default=(), repr=False)  # that the agent has declared
+    direction: Direction = "inbound"
 
     def say(self, text: str, *, interruptible: bool = True) -> None:
         """Speak now, or after whatever is being said."""
@@ -72,6 +86,12 @@ class Call:
     def transfer(self, number: str) -> None:
         """Pass the call to an E.164 number once this turn's reply has been heard."""
         self._request(Transfer(check_phone_number(number)))
+
+    def send_keys(self, keys: str) -> None:
+        """Press these keys, after whatever is being said. Each `w` waits half a second."""
+        if not (isinstance(keys, str) and re.fullmatch(f"[0-9*#A-Dw]{{1,{MAX_DIGITS}}}", keys)):
+            raise ValueError(f"send_keys takes a string of 1 to {MAX_DIGITS} of 0-9, *, #, A-D, and w for a pause")
+        self._request(SendKeys(keys))
 
     def expect_digits(self, count: int) -> None:
         self._request(Expect(digits=_check_count(count)))

@@ -33,8 +33,23 @@ class Actions:
         self._runs, self._work, self._chain = runs, work, chain
         self._in_order = asyncio.Lock()
         self._saying: asyncio.Task[None] | None = None
+        self._held: dict[str, list[tuple[Job, Action]]] = {}
+
+    def hold(self, hook: str) -> None:
+        """Keep back this hook's speech and effects, until `release`."""
+        self._held[hook] = []
+
+    def release(self, hook: str) -> list[tuple[Job, Action]]:
+        """What was kept back, to be taken or dropped."""
+        return self._held.pop(hook, [])
 
     def take(self, job: Job, action: Action) -> None:
+        if isinstance(action, Say):
+            language = job.turn.language if job.turn else self._languages.current
+            action = replace(action, language=action.language or language)
+        if job.kind == "hook" and job.name in self._held and isinstance(action, Say | Effect):
+            self._held[job.name].append((job, action))
+            return
         if job.turn and not isinstance(action, Spell | SetLanguage):  # which are no answer
             job.turn.actions_asked += 1
         match action:
@@ -47,7 +62,7 @@ class Actions:
             case SetLanguage(language):
                 (job.turn.set_language if job.turn else self._languages.switch_to)(language)
             case Say():
-                self._say(job, replace(action, language=job.turn.language if job.turn else self._languages.current))
+                self._say(job, action)
             case EnterPrivately():
                 if job.kind == "tool":
                     self._runs.note_private_entry()

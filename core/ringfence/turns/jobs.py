@@ -42,7 +42,7 @@ class JobRunner:
         self, pool: WorkerPool, store: Store, channel: str, party: Party, turn_times: deque[float], languages: Languages
     ) -> None:
         self.pool, self.store, self.channel, self.party, self.turn_times = pool, store, channel, party, turn_times
-        self.state: State = {}
+        self.state: State = copy.deepcopy(party.state)
         self.languages = languages
         self.on_action: Callable[[Job, Action], None] = lambda job, action: None
 
@@ -121,7 +121,7 @@ class JobRunner:
     def _call_for(self, job: Job) -> dict[str, Any]:
         who = {"id": self.party.call_id, "caller": self.party.caller, "called": self.party.called}
         language = job.turn.language if job.turn else self.languages.current
-        return who | {"language": language, "_languages": self.languages.declared}
+        return who | {"direction": self.party.direction, "language": language, "_languages": self.languages.declared}
 
     def _state_of(self, job: Job) -> State:
         return job.turn.state if job.turn else self.state

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from ringfence.api.actions import Expect, Say
+from ringfence.api.actions import Expect, SendKeys
 from ringfence.api.call import VOICE
 from ringfence.api.language import language_of
 from ringfence.api.party import Party
@@ -22,9 +22,11 @@ from ..listening.listener import Listener
 from ..stt.protocol import Recognizer
 from ..tts.voice import Voice
 from . import events as e
+from .answering.gate import AnswerGate
 from .audience import Audience, Watcher
 from .confirmation import voids_confirmation
 from .floor import Floor
+from .key_sender import KeySender
 from .keypad import check_key
 from .line import Alarm, Clock, Line
 from .other_languages import OtherLanguages
@@ -91,7 +93,7 @@ class ActiveCall:
             agent.pacing,
             detectors=parts.detectors,
             on_start=self._speech_started,
-            on_end=self._tell,
+            on_end=self._from_caller,
             screen=self._screen,
             language=language_of(parts.language),
         )
@@ -105,6 +107,17 @@ class ActiveCall:
         self._state = ""
         self._held = False
         self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
+        self._keys = KeySender(line, clock)
+        self.gate = AnswerGate(
+            agent,
+            self.session,
+            self._driver,
+            line.rate,
+            clock,
+            tell=self._tell,
+            silence=self._silence,
+            end=self.hang_up,
+        )
 
     @property
     def ended(self) -> str:
@@ -114,10 +127,8 @@ class ActiveCall:
     async def run(self) -> str:
         """Hold the call until either side ends it. Returns the reason."""
         log.info("call %s: started", self.id)
-        self.turns.start(self.session.open())
+        self.gate.start()
         recalling = asyncio.create_task(self.session.jobs.recall_turn_times())
-        if self._agent.greeting:
-            self._driver.say(Say(self._agent.greeting), self.session.history.add_heard)
         self._tell(e.TimePassed())
         try:
             await asyncio.shield(self.finished)
@@ -144,18 +155,21 @@ class ActiveCall:
         if self._audio_until - now > MAX_AUDIO_AHEAD_S:
             self.hang_up("audio was sent faster than real time")
             return
+        pcm = self._keys.without_own_tones(pcm)
+        self.gate.hear(pcm)
         if self._recording:
             self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
         self._screen.heard(now)
         self.listener.feed(pcm, now)
 
     def press(self, key: object) -> None:
-        self._tell(e.KeyPressed(check_key(key)))
+        if not self._keys.is_own(key := check_key(key)):
+            self._from_caller(e.KeyPressed(key))
 
     def type(self, text: object) -> None:
         if not (isinstance(text, str) and text.strip() and len(text) <= MAX_TYPED_CHARS):
             raise ValueError(f"typed text must have from 1 to {MAX_TYPED_CHARS} characters")
-        self._tell(e.Typed(text.encode(errors="replace").decode().strip()))
+        self._from_caller(e.Typed(text.encode(errors="replace").decode().strip()))
 
     def hold(self, on: bool) -> None:
         if on != self._held:
@@ -164,15 +178,23 @@ class ActiveCall:
 
     def dismiss(self) -> None:
         """Say goodbye, and then end."""
-        self._tell(e.Dismissed())
+        if self.gate.is_open:
+            self._tell(e.Dismissed())
+        else:
+            self.hang_up("server stopped")
 
     def hang_up(self, reason: str = "caller hung up") -> None:
         if not self.ended:
+            self.gate.close()
             self.finished.set_result(reason)
             if self._recording:
                 self._recording.cleared(self._clock.time())
             self._audience.show({"type": "ended", "reason": reason})
             self._line.end()
+
+    def _from_caller(self, event: e.Event) -> None:
+        if self.gate.admits(event):
+            self._tell(event)
 
     def _tell(self, event: e.Event) -> None:
         """Events that a command gives rise to wait until the commands before them have run."""
@@ -189,7 +211,7 @@ class ActiveCall:
         finally:
             self._events.clear()
         if not self.ended:
-            self._alarm.set(self.floor.deadline)
+            self._alarm.set(self.floor.deadline if self.gate.is_open else None)
             state = "speaking" if self.floor.speaking else "thinking" if self.floor.thinking else "listening"
             if (state := "private" if self.floor.entries.private and state == "listening" else state) != self._state:
                 self._state = state
@@ -219,6 +241,8 @@ class ActiveCall:
                 self._recording.mute_caller(since, self._clock.time())
             case e.SayPhrase(name):
                 self._driver.say_phrase(name)
+            case SendKeys(keys):
+                self._say(self._keys.sentences_for(keys, self.session.languages.current))
             case e.End(reason, str(number)):
                 self.turns.start(self._transfer(number, reason))
             case e.End(reason):
@@ -233,11 +257,11 @@ class ActiveCall:
             self._tell(e.Held(self._held))
 
     def _say(self, sentences: list[Sentence]) -> None:
-        if self.ended:
+        if self.ended or not self.gate.may_speak:
             for sentence in sentences:
                 sentence.on_over(sentence, "")
         else:
-            self._question += (sentence.text for sentence in sentences)
+            self._question += (sentence.text for sentence in sentences if sentence.text)
             self._tell(e.VoiceStarted())
             self.speaker.say(sentences, self._driver.spelled)
 
@@ -262,10 +286,11 @@ class ActiveCall:
 
     def _voice_finished(self) -> None:
         self._tell(e.VoiceFinished())
+        self.gate.voice_finished()
 
     def _speech_started(self) -> Expect:
         self._stall_alarm.set(self._clock.time() + STALL_S)
-        self._tell(e.SpeechStarted(self.speaker.seconds_left))
+        self._from_caller(e.SpeechStarted(self.speaker.seconds_left))
         self._screen.speech_started(self._clock.time())
         self.speaker.warm()
         expect, listed = self.floor.expect, self._runtime.rollout.chain.listen_for

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ringfence import Input
-from ringfence.api.actions import Effect, EnterPrivately, Expect
+from ringfence.api.actions import Effect, EnterPrivately, Expect, SendKeys
 
 from ..listening.events import SpeechEnded as SpeechEnded
 
@@ -151,4 +151,7 @@ class End:
     transfer_to: str | None = None
 
 
-Command = PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | Commit | MuteRecording | SayPhrase | End
+Command = (
+    PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | Commit | MuteRecording | SayPhrase | SendKeys
+    | End
+)  # fmt: skip

@@ -13,7 +13,7 @@ import math
 from dataclasses import dataclass, replace
 
 from ringfence import Input, Pacing
-from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, Transfer
+from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, SendKeys, Transfer
 from ringfence.api.call import MAX_DIGITS, PRIVATE_ENTRY
 
 from ..language.answers import digits_in
@@ -90,7 +90,7 @@ class Floor:
             commands += self._count(turn.failed)
             turn.failed = None
         commands += [e.SayPhrase("repeat")] * (self.at_rest and not self._closing and self._prompts.take_repeat())
-        self.speaking = self.speaking or any(isinstance(command, e.SayPhrase) for command in commands)
+        self.speaking = self.speaking or any(isinstance(command, e.SayPhrase | SendKeys) for command in commands)
         if not (self.thinking or self.speaking):
             if not self.entries.waiting:
                 self._spill.answered(aloud=turn.replied)
@@ -152,7 +152,7 @@ class Floor:
             case e.TransferFailed() if self.ended:
                 self.ended, self._closing, self._can_transfer, self._fallback = False, None, False, None
                 return self._count(failed=self._failures >= MAX_FAILURES) or [e.SayPhrase("no_transfer")]
-            case Expect() | EnterPrivately() | HangUp() | Transfer():
+            case Expect() | EnterPrivately() | HangUp() | SendKeys() | Transfer():
                 return self._apply(event)
         return []
 
@@ -186,7 +186,7 @@ class Floor:
                 return self._close(e.End("agent hung up"))
             case Transfer(number):
                 return self._close(e.End("transferred", number)) if self._can_transfer else [e.SayPhrase("no_transfer")]
-        return []
+        return [effect] if isinstance(effect, SendKeys) else []
 
     # The caller's input
 

@@ -1,10 +1,11 @@
 """What a call needs from its transport, and from time."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 Notice = dict[str, Any]
 DEAD_LINE = "the line went dead"
+KEY_S = KEY_GAP_S = 0.1  # of a key that we send, and of the silence after it
 
 
 class Line(Protocol):
@@ -29,6 +30,14 @@ class Line(Protocol):
         """Pass the caller on. False if the far end would not, and the call goes on."""
 
     def end(self) -> None: ...
+
+
+@runtime_checkable
+class KeyLine(Protocol):
+    """A line that may have events for keys. Any other is played their tones."""
+
+    def send_keys(self, keys: str) -> bool:
+        """Begin to send them now. False if this call has no such events."""
 
 
 class Timer(Protocol):

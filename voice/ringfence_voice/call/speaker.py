@@ -41,6 +41,7 @@ class Sentence:
     language: str
     interruptible: bool = True
     is_apology: bool = False
+    send_instead: Callable[[], None] | None = None  # for keys, whose `audio` only keeps their time
     on_rendered: Callable[[Failure | None], None] = lambda _: None  # when its first audio is ready, or none will be
     on_over: Callable[["Sentence", str], None] = lambda *_: None  # once, with the words that were heard
     audio: bytearray = field(default_factory=bytearray, repr=False)
@@ -185,11 +186,16 @@ class Speaker:
         for sentence in self._queue:
             if sentence.interruptible != head.interruptible:
                 break  # the line can clear only all or nothing
+            if sentence is not head and (sentence.send_instead or head.send_instead):
+                break  # events do not wait in the line's queue
             if pcm := bytes(sentence.audio[sentence.sent :]):
                 starts_at = max(self._dry_at, now)
-                self._line.play(pcm)
-                for monitor in self._monitors:
-                    monitor.played(pcm, starts_at)
+                if sentence.send_instead:
+                    sentence.send_instead()
+                else:
+                    self._line.play(pcm)
+                    for monitor in self._monitors:
+                        monitor.played(pcm, starts_at)
                 sentence.sent += len(pcm)
                 sentence.ends_at = self._dry_at = starts_at + seconds_in(len(pcm), self._line.rate)
             if not sentence.complete:

@@ -10,11 +10,12 @@ from typing import Any
 from ringfence import Conversation, Reply, TextMessage
 from ringfence.api.actions import Expect
 from ringfence.api.model import Model
-from ringfence.api.party import Party
+from ringfence.api.party import Outcome, Party
 from ringfence.store import Store
 from ringfence.turns.views import for_text_client
 
 from ..audio.pcm import FRAME_S, size_of
+from ..audio.tones import tone
 from ..call.engine import Engine
 from ..call.line import Notice
 from ..transports.simulated import SimulatedLine
@@ -25,6 +26,11 @@ from .sabotage import SabotagedRuntime
 
 Run = Callable[[Coroutine[Any, Any, Any]], Any]
 Audio = str | PathLike[str] | bytes
+OPENING_WORDS = {
+    "person": "Hello?",
+    "voicemail": "The person you are calling is not available. Please leave a message after the tone.",
+    "screening": "Hi. If you record your name and reason for calling, I'll see if this person is available.",
+}
 
 
 @dataclass
@@ -136,6 +142,22 @@ class SimulatedCall:
         """Play audio and return when it ends, whatever the agent is doing."""
         self._run(self._line.send([self._load(audio)]))
 
+    def answer_as(self, who: Audio) -> None:
+        """Pick up an outbound call, as one of OPENING_WORDS, in "silence", or with a recording."""
+        if who in OPENING_WORDS:
+            self.wait(0.5)
+            self.send(synthesized(OPENING_WORDS[str(who)]))
+        elif isinstance(who, str) and not Path(who).suffix and who != "silence":
+            raise ValueError(f"`answered_by` takes {', '.join(OPENING_WORDS)}, silence or a recording, not {who!r}.")
+        elif who != "silence":
+            self.send(who)
+        if who == "voicemail":
+            self.wait(0.5)
+            self.beep()
+
+    def beep(self) -> None:
+        self.send(tone([1000], 0.4, self.rate))
+
     def wait(self, seconds: float | None = None) -> None:
         """Stay silent for a time, or until the agent has finished."""
         self._run(self._line.settle() if seconds is None else self._line.wait(seconds))
@@ -224,6 +246,15 @@ class SimulatedCall:
     def ended(self) -> str | None:
         """Why the call ended, if it has."""
         return self._line.call.ended or None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Of an outbound call, as far as is known."""
+        return self._line.call.gate.outcome
+
+    @property
+    def sent_keys(self) -> str:
+        return self._line.sent_keys
 
     @property
     def transferred_to(self) -> str | None:

@@ -5,13 +5,14 @@ import os
 import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ringfence import RingfenceError
 from ringfence.api.agent import AgentConfig
 from ringfence.api.model import Model
-from ringfence.api.party import Party
+from ringfence.api.party import Party, check_state
 from ringfence.loading.importing import forget_file, reference_to
 from ringfence.store import Store
 
@@ -20,10 +21,11 @@ from ..call.settings import SpeechSettings
 from ..call.speech_engines import SpeechEngines
 from .conditions import Conditions
 from .sabotage import breakable_runtime
-from .simulated_call import SimulatedCall
+from .simulated_call import Audio, SimulatedCall
 
 T = TypeVar("T")
 WARM_AGENTS = 8
+CALLED = "+15550123"
 
 
 class Simulator:
@@ -42,6 +44,9 @@ class Simulator:
         agent: str | Path | AgentConfig,
         *,
         caller: str | None = None,
+        to: str | None = None,
+        state: dict[str, Any] | None = None,
+        answered_by: Audio | None = None,
         model: Model | None = None,
         timeout: float | None = None,
         wait: bool = True,
@@ -51,11 +56,17 @@ class Simulator:
         """Place a call, and hear out the greeting unless `wait` is False.
 
         `model` stands in for the agent's own, `timeout` caps every deadline, and the rest are `Conditions`.
+        With `to`, `state` or `answered_by`, it is the agent that calls, and by default a person answers.
         """
         engine = self.engine_for(
             _name_of(agent) if isinstance(agent, AgentConfig) else str(agent), start_model=not model
         )
-        call = SimulatedCall(self.run, engine, Party(caller=caller), Conditions(**conditions), model, timeout, store)
+        party = Party(caller=caller)
+        if (to, state, answered_by) != (None, None, None):
+            party = replace(party, called=to or CALLED, outbound=True, state=check_state(state))
+        call = SimulatedCall(self.run, engine, party, Conditions(**conditions), model, timeout, store)
+        if party.outbound:
+            call.answer_as(answered_by or "person")
         if wait:
             call.wait()
         return call

@@ -64,6 +64,7 @@ class SimulatedLine(Playout):
         super().__init__()
         self.rate = rate
         self.transferred_to: str | None = None
+        self.sent_keys = ""
         self.clock = SimulatedClock()
         self._on_frame = on_frame
         self._silence = bytes(size_of(FRAME_S, rate))
@@ -71,6 +72,10 @@ class SimulatedLine(Playout):
 
     def notify(self, notice: Notice) -> None:
         """Whoever wants the notices watches the engine."""
+
+    def send_keys(self, keys: str) -> bool:
+        self.sent_keys += keys
+        return False  # so that their tones are played, and meet the line's echo
 
     async def transfer(self, number: str) -> bool:
         self.transferred_to = number
@@ -102,8 +107,12 @@ class SimulatedLine(Playout):
         await asyncio.sleep(0)
         for _ in range(round(LONGEST_REPLY_S / FRAME_S)):
             await self.step(self._silence)
-            if self.call.ended or or_until() or (self.call.floor.at_rest and not self.call.turns):
+            if self.call.ended or or_until() or self._is_at_rest:
                 return
+
+    @property
+    def _is_at_rest(self) -> bool:
+        return self.call.floor.at_rest and self.call.gate.at_rest and not self.call.turns
 
     async def step(self, frame: bytes) -> None:
         call = self.call

@@ -1,0 +1,1 @@
+"""Who has answered an outbound call, and what the agent may say to them."""
