@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .pcm import Samples, to_pcm, to_samples
+from .pcm import to_pcm, to_samples
 
 AMPLITUDE = 7000  # of each frequency: -10 dBm0
 BIN_HZ = 6.25
@@ -24,11 +24,10 @@ def tone(frequencies: Sequence[float], seconds: float, rate: int) -> bytes:
 
 class Spectrum:
     def __init__(self, frame: bytes, rate: int) -> None:
-        samples: Samples = to_samples(frame)
+        samples = to_samples(frame)
         self.is_audible = bool(samples.std() >= QUIETEST_RMS)
-        self._power = (
-            np.abs(np.fft.rfft((samples - samples.mean()) * np.hanning(len(samples)), round(rate / BIN_HZ))) ** 2
-        )
+        windowed = (samples - samples.mean()) * np.hanning(len(samples))
+        self._power = np.abs(np.fft.rfft(windowed, round(rate / BIN_HZ))) ** 2
 
     @property
     def peak_hz(self) -> float:

@@ -108,16 +108,7 @@ class ActiveCall:
         self._held = False
         self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
         self._keys = KeySender(line, clock)
-        self.gate = AnswerGate(
-            agent,
-            self.session,
-            self._driver,
-            line.rate,
-            clock,
-            tell=self._tell,
-            silence=self._silence,
-            end=self.hang_up,
-        )
+        self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, self._silence, self.hang_up)
 
     @property
     def ended(self) -> str:

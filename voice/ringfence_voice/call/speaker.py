@@ -41,11 +41,11 @@ class Sentence:
     language: str
     interruptible: bool = True
     is_apology: bool = False
-    send_instead: Callable[[], None] | None = None  # for keys, whose `audio` only keeps their time
     on_rendered: Callable[[Failure | None], None] = lambda _: None  # when its first audio is ready, or none will be
     on_over: Callable[["Sentence", str], None] = lambda *_: None  # once, with the words that were heard
     audio: bytearray = field(default_factory=bytearray, repr=False)
     context: Context = field(default_factory=Context, repr=False)
+    send_instead: Callable[[], None] | None = None  # for keys, whose `audio` only keeps their time
     complete: bool = False
     sent: int = 0
     reached: int = 0  # the furthest that it has played

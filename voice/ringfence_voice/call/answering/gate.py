@@ -1,7 +1,6 @@
-"""Begins a call. On an outbound one, it keeps the far end from the floor, and the agent quiet, until a person is likely."""
+"""Begins a call. On an outbound one, the floor hears nothing and the greeting waits, until a person is likely."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,24 +12,22 @@ from ringfence.turns.jobs import Job
 from ringfence.turns.session import Session
 
 from .. import events as e
-from ..line import Alarm, Clock
+from ..line import Alarm, Clock, Line
 from ..turn_driver import TurnDriver
 from .beep import BeepFinder
 from .detector import AnswerDetector, Beeped, MessageLeft
 
-log = logging.getLogger("ringfence")
 OPENING, ON_MACHINE = "on_call_start", "on_machine"
 
 
 class AnswerGate:
     def __init__(
         self,
-        agent: AgentConfig,
         session: Session,
+        agent: AgentConfig,
         driver: TurnDriver,
-        rate: int,
+        line: Line,
         clock: Clock,
-        *,
         tell: Callable[[e.Event], None],
         silence: Callable[[], None],
         end: Callable[[str], None],
@@ -43,7 +40,7 @@ class AnswerGate:
         )
         if not session.party.outbound or agent.on_machine == "talk":
             self._detector.phase = "person"
-        self._beeps = BeepFinder(rate)
+        self._beeps = BeepFinder(line.rate)
         self._alarm = Alarm(clock, lambda: self._handle(e.TimePassed()))
         self._first_words: e.SpeechEnded | None = None
         self._messages: dict[str, list[tuple[Job, Action]]] = {}  # by the kind of machine
