@@ -48,7 +48,7 @@ def test_turns_are_numbered_in_order_and_nothing_follows_the_end(script):
     commands = [command for *_, some in play(script)[2] for command in some]
     turns = [command.turn for command in commands if isinstance(command, e.Answer | e.AnswerPrivately)]
     assert turns == list(range(1, len(turns) + 1))
-    assert not any(isinstance(command, e.End) and not command.transfer_to for command in commands[:-1])
+    assert not any(isinstance(command, e.End) and not command.transfer for command in commands[:-1])
 
 
 @given(SCRIPTS)

@@ -6,6 +6,8 @@ from typing import Literal
 
 from ..common.digits import replace_digits
 
+TransferFailure = Literal["busy", "no_answer", "declined", "failed"]
+
 
 @dataclass(frozen=True)
 class Say:
@@ -23,6 +25,12 @@ class HangUp:
 class Transfer:
     number: str
     asked_by: str = ""  # the kind of job, which the server fills in
+    warm: bool = False
+    briefing: str | None = field(default=None, repr=False)  # why they are calling; without it, their own words
+
+    @property
+    def is_models_choice(self) -> bool:
+        return self.asked_by in ("model", "tool")
 
 
 @dataclass(frozen=True)

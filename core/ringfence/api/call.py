@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any, Literal
 
 from .actions import (
@@ -18,6 +19,7 @@ from .actions import (
     SetLanguage,
     Spell,
     Transfer,
+    TransferFailure,
     Withdraw,
 )
 from .language import choose_language
@@ -28,6 +30,7 @@ from .vocabulary import MAX_CALL_PHRASES, MAX_PHRASE_CHARS, check_vocabulary
 VOICE = "voice"
 MAX_DIGITS = 64
 MAX_CHOICES = 500
+MAX_BRIEFING_CHARS = 400
 RECENT_TURNS = 201
 EARLIER_TURNS = 20
 PRIVATE_ENTRY = "[private entry]"
@@ -62,6 +65,7 @@ class Call:
     language: str = "en"
     _languages: Sequence[str] = field(default=(), repr=False)  # that the agent has declared
     direction: Direction = "inbound"
+    failed_transfer: TransferFailure | None = None  # how the latest transfer went, since the call is still here
 
     def say(self, text: str, *, interruptible: bool = True) -> None:
         """Speak now, or after whatever is being said."""
@@ -83,9 +87,19 @@ class Call:
         """End the call once this turn's reply has been heard."""
         self._request(HangUp())
 
-    def transfer(self, number: str) -> None:
-        """Pass the call to an E.164 number once this turn's reply has been heard."""
-        self._request(Transfer(check_phone_number(number)))
+    def transfer(self, number: str, *, warm: bool = False, briefing: str | None = None) -> None:
+        """Pass the call to an E.164 number once this turn's reply has been heard. If that fails, the call goes on.
+
+        In a `warm` one, whoever answers is told who is calling and why, and presses 1 to accept.
+        `briefing` says why, in place of the caller's own guarded words.
+        """
+        if not isinstance(warm, bool):
+            raise ValueError("`warm` must be True or False")
+        if not (briefing is None or (warm and isinstance(briefing, str))):
+            raise ValueError("`briefing` takes a string, and needs warm=True")
+        # A model may have written it, and being wordy should not cost the caller their transfer.
+        briefing = briefing and shorten(briefing, MAX_BRIEFING_CHARS, placeholder="")
+        self._request(Transfer(check_phone_number(number), warm=warm, briefing=briefing))
 
     def send_keys(self, keys: str) -> None:
         """Press these keys, after whatever is being said. Each `w` waits half a second."""
@@ -148,7 +162,7 @@ def _top_level_names(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 def check_phone_number(number: str) -> str:
-    if not PHONE_NUMBER.fullmatch(number):
+    if not (isinstance(number, str) and PHONE_NUMBER.fullmatch(number)):
         raise ValueError("a transfer needs a number in E.164 form, such as +15550100")
     return number
 

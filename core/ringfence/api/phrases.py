@@ -32,11 +32,19 @@ class Phrases:
     give_up: str = _default("give_up")
     transfer: str = _default("transfer")
     no_transfer: str = _default("no_transfer")
+    transfer_failed: str = _default("transfer_failed")  # `no_transfer`, if only that is given
     use_keypad: str = _default("use_keypad")
+    # To the person who is offered a warm transfer
+    briefing: str = _default("briefing")
+    briefing_number: str = _default("briefing_number")
+    briefing_quote: str = _default("briefing_quote")
+    briefing_accept: str = _default("briefing_accept")
 
     def __post_init__(self) -> None:
         if not self.apology.strip():
             raise ValueError("The apology cannot be empty: a failure is always spoken.")
+        if isinstance(self.transfer_failed, _BuiltIn) and not isinstance(self.no_transfer, _BuiltIn):
+            object.__setattr__(self, "transfer_failed", self.no_transfer)
 
 
 def translated(phrases: Phrases, language: str) -> Phrases:

@@ -77,6 +77,14 @@ class Actions:
         if self._saying and not self._saying.done():
             await asyncio.wait([self._saying])
 
+    async def postprocessed(self, text: str, by_model: bool) -> str:
+        """For words that belong to no turn. The model's pass every postprocessor, and others the required ones.
+
+        Raises Withheld.
+        """
+        rewriters = [each for each in self._chain().of_kind(POST) if by_model or each.required]
+        return await self._processing.postprocess(rewriters, None, text)
+
     def _apply(self, job: Job, effect: Effect) -> None:
         if job.turn is None or job.turn.phase == "committed":
             self.control.apply(effect)

@@ -63,13 +63,15 @@ class Exchange:
 class History:
     def __init__(self, persona: str, max_chars: int) -> None:
         self.recent: deque[Exchange] = deque(maxlen=EARLIER_TURNS)  # for guards alone: blocked and failed ones too
-        self._persona = [{"role": "system", "content": persona}] if persona else []
+        self.note = ""  # follows the persona, since some models refuse a system message anywhere else
+        self._persona = persona
         self._max_chars = max_chars
         self._exchanges: deque[Exchange] = deque()
 
     def conversation(self) -> Conversation:
         """A copy, which the model is free to change."""
-        entries = list(self._persona)
+        system = "\n\n".join(filter(None, (self._persona, self.note)))
+        entries: Conversation = [{"role": "system", "content": system}] if system else []
         for exchange in self._exchanges:
             for entry in exchange.entries():
                 _append(entries, entry)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..api.actions import Action
+from ..api.actions import Action, TransferFailure
 from ..api.call import RECENT_TURNS, Call
 from ..api.party import Party
 from ..api.scope import Scope
@@ -44,6 +44,7 @@ class JobRunner:
         self.pool, self.store, self.channel, self.party, self.turn_times = pool, store, channel, party, turn_times
         self.state: State = copy.deepcopy(party.state)
         self.languages = languages
+        self.failed_transfer: TransferFailure | None = None
         self.on_action: Callable[[Job, Action], None] = lambda job, action: None
 
     async def run(self, job: Job, seconds: float, **arguments: Any) -> Any:
@@ -121,7 +122,8 @@ class JobRunner:
     def _call_for(self, job: Job) -> dict[str, Any]:
         who = {"id": self.party.call_id, "caller": self.party.caller, "called": self.party.called}
         language = job.turn.language if job.turn else self.languages.current
-        return who | {"direction": self.party.direction, "language": language, "_languages": self.languages.declared}
+        course = {"direction": self.party.direction, "failed_transfer": self.failed_transfer}
+        return who | course | {"language": language, "_languages": self.languages.declared}
 
     def _state_of(self, job: Job) -> State:
         return job.turn.state if job.turn else self.state

@@ -17,9 +17,9 @@ KEY_FREQUENCIES = {
 }
 
 
-def tone(frequencies: Sequence[float], seconds: float, rate: int) -> bytes:
+def tone(frequencies: Sequence[float], seconds: float, rate: int, gain: float = 1.0) -> bytes:
     times = np.arange(round(seconds * rate)) / rate
-    return to_pcm(AMPLITUDE * np.sin(2 * np.pi * np.outer(frequencies, times)).sum(axis=0))
+    return to_pcm(gain * AMPLITUDE * np.sin(2 * np.pi * np.outer(frequencies, times)).sum(axis=0))
 
 
 class Spectrum:

@@ -3,36 +3,34 @@
 import asyncio
 import logging
 from collections import deque
-from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
-from ringfence.api.actions import Expect, SendKeys
+from ringfence.api.actions import Expect, SendKeys, Transfer, TransferFailure
 from ringfence.api.call import VOICE
 from ringfence.api.language import language_of
 from ringfence.api.party import Party
 from ringfence.guards.redacting import NumberRedactor
-from ringfence.runtime.runtime import Runtime
+from ringfence.turns.failed_transfer import note_failed_transfer, restore_session, save_session
 
 from ..audio.pcm import seconds_in
 from ..language.yes_or_no import choices_in
-from ..listening.detectors import Detectors
 from ..listening.listener import Listener
-from ..stt.protocol import Recognizer
-from ..tts.voice import Voice
 from . import events as e
 from .answering.gate import AnswerGate
-from .audience import Audience, Watcher
+from .audience import Audience
 from .confirmation import voids_confirmation
+from .ending import TRANSFERRED
 from .floor import Floor
 from .key_sender import KeySender
 from .keypad import check_key
 from .line import Alarm, Clock, Line
-from .other_languages import OtherLanguages
+from .parts import Parts as Parts
 from .privacy_screen import PrivacyScreen
 from .recording import Recording
 from .speaker import Monitor, Sentence, Speaker
+from .transfers import Transfers
 from .turn_driver import TurnDriver
 
 log = logging.getLogger("ringfence")
@@ -40,22 +38,6 @@ MAX_TYPED_CHARS = 4000
 MAX_AUDIO_AHEAD_S = 60.0
 STALL_S = 0.5
 QUESTION_SENTENCES = 2  # a question may be followed by its reason
-
-
-@dataclass(frozen=True)
-class Parts:
-    """What all calls share."""
-
-    runtime: Runtime
-    recognizer: Recognizer
-    detectors: Detectors
-    decoding: Executor
-    voice: Voice
-    record_to: Path | None
-    allow_dial: tuple[str, ...]  # prefixes to which a model or a tool may transfer
-    language: str = "en"  # of that recognizer and that voice
-    others: OtherLanguages | None = None
-    watchers: list[Watcher] = field(default_factory=list)  # are told more than the caller
 
 
 class ActiveCall:
@@ -98,7 +80,8 @@ class ActiveCall:
             language=language_of(parts.language),
         )
         monitors: list[Monitor] = [self.listener.echo, self._recording] if self._recording else [self.listener.echo]
-        self.speaker = Speaker(parts.voice, self._voice_for, line, clock, monitors, self._voice_finished)
+        self.speaker = Speaker(parts.voice, parts.voice_for, line, clock, monitors, self._voice_finished)
+        self._transfers = Transfers(self.session, line, clock, parts.voice, monitors)
         self._events: deque[e.Event] = deque()
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
@@ -167,6 +150,17 @@ class ActiveCall:
             self._held = on
             self._tell(e.Held(on))
 
+    def save(self) -> dict[str, Any]:
+        """JSON for `resume`, from a line whose caller may come back from a transfer to another server process."""
+        return save_session(self.session) | {"transfers_left": self.floor.ending.transfers_left}
+
+    def resume(self, saved: dict[str, Any], failure: TransferFailure) -> None:
+        """Go on from `save`, with no greeting or `on_call_start`. Call it straight after `answer`, with no await."""
+        restore_session(self.session, saved)
+        self.floor.ending.transfers_left = saved["transfers_left"]
+        self.gate.skip()
+        self._come_back(failure)
+
     def dismiss(self) -> None:
         """Say goodbye, and then end."""
         if self.gate.is_open:
@@ -234,18 +228,27 @@ class ActiveCall:
                 self._driver.say_phrase(name)
             case SendKeys(keys):
                 self._say(self._keys.sentences_for(keys, self.session.languages.current))
-            case e.End(reason, str(number)):
-                self.turns.start(self._transfer(number, reason))
+            case e.RefuseTransfer():
+                self._driver.refuse_transfer()
+            case e.End(_, Transfer() as transfer):
+                self.turns.start(self._transfer(transfer))
             case e.End(reason):
                 self.hang_up(reason)
 
-    async def _transfer(self, number: str, reason: str) -> None:
-        if await self._line.transfer(number):
-            self.hang_up(reason)
-        else:
-            log.warning("call %s: the far end did not take the transfer", self.id)
-            self._tell(e.TransferFailed())
-            self._tell(e.Held(self._held))
+    async def _transfer(self, transfer: Transfer) -> None:
+        match outcome := await self._transfers.make(transfer):
+            case "connected":
+                self.hang_up(TRANSFERRED)
+            case "moved":
+                self.hang_up("moved after a failed transfer")
+            case _:
+                self._come_back(outcome)
+
+    def _come_back(self, failure: TransferFailure) -> None:
+        log.warning("call %s: the transfer was not made (%s)", self.id, failure)
+        note_failed_transfer(self.session, failure)
+        self._tell(e.TransferFailed())
+        self._tell(e.Held(self._held))
 
     def _say(self, sentences: list[Sentence]) -> None:
         if self.ended or not self.gate.may_speak:
@@ -258,18 +261,8 @@ class ActiveCall:
 
     def _switch_language(self, language: str) -> None:
         log.info("call %s: switched to %s", self.id, language)
-        if others := self._others_for(language):
-            others.prepare(language)
-        self.listener.switch_to(language_of(language), partial(self._recognizer_for, language))
-
-    def _others_for(self, language: str) -> OtherLanguages | None:
-        return None if language == self._parts.language else self._parts.others
-
-    async def _recognizer_for(self, language: str) -> Recognizer | None:
-        return await others.recognizer(language) if (others := self._others_for(language)) else self._parts.recognizer
-
-    async def _voice_for(self, language: str) -> Voice:
-        return await others.voice(language) if (others := self._others_for(language)) else self._parts.voice
+        self._parts.prepare(language)
+        self.listener.switch_to(language_of(language), partial(self._parts.recognizer_for, language))
 
     def _silence(self) -> None:
         if self.speaker.interrupt():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ringfence import Input
-from ringfence.api.actions import Effect, EnterPrivately, Expect, SendKeys
+from ringfence.api.actions import Effect, EnterPrivately, Expect, SendKeys, Transfer
 
 from ..listening.events import SpeechEnded as SpeechEnded
 
@@ -146,12 +146,17 @@ class SayPhrase:
 
 
 @dataclass(frozen=True)
+class RefuseTransfer:
+    """Tell the caller and the model that it cannot be tried."""
+
+
+@dataclass(frozen=True)
 class End:
     reason: str
-    transfer_to: str | None = None
+    transfer: Transfer | None = None
 
 
 Command = (
     PauseSpeech | ResumeSpeech | Interrupt | Answer | AnswerPrivately | Commit | MuteRecording | SayPhrase | SendKeys
-    | End
+    | RefuseTransfer | End
 )  # fmt: skip

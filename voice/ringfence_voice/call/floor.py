@@ -10,7 +10,7 @@ turn's number, so late ones change nothing. After End the floor is inert, unless
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ringfence import Input, Pacing
 from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, SendKeys, Transfer
@@ -18,35 +18,26 @@ from ringfence.api.call import MAX_DIGITS, PRIVATE_ENTRY
 
 from ..language.answers import digits_in
 from . import events as e
+from .ending import TRANSFERRED, Ending
 from .entries import Entries, Entry
 from .number_requests import NumberRequests, without_number
 from .prompts import Prompts
-from .turn_status import CONTINUATION_S, TurnStatus
+from .turn_status import CONTINUATION_S, CallerSpeech, TurnStatus
 
-NEARLY_DONE_S = 0.9  # with so little of a reply left, "yes" is an answer and no backchannel
-MAX_FAILURES = 3
 NEVER = math.inf
 Commands = list[e.Command]
-
-
-@dataclass(frozen=True)
-class _Speech:
-    began: float
-    reply_left: float
 
 
 class Floor:
     def __init__(self, pacing: Pacing, now: float, transfer_to: str | None = None, can_transfer: bool = False) -> None:
         self.expect, self.entries = Expect(), Entries(pacing.key_gap)
         self.speaking = self.ended = self._continuing = self._held = False
-        self._fallback, self._can_transfer = transfer_to if can_transfer else None, can_transfer
+        self.ending, self._limit_at = Ending(transfer_to, can_transfer), now + pacing.max_call
         self._turn = TurnStatus(0, self.expect, settled=True, committed=True)
         self._keypad, self._spill, self._prompts = self.entries.keypad, self.entries.spill, Prompts(pacing, now)
         self._requests = NumberRequests()
-        self._caller: _Speech | None = None
+        self._caller: CallerSpeech | None = None
         self._held_back: e.Event | None = None
-        self._closing: e.End | None = None
-        self._failures, self._limit_at = 0, now + pacing.max_call
 
     @property
     def thinking(self) -> bool:
@@ -83,20 +74,20 @@ class Floor:
         return NEVER if self.entries.private and self._caller else self._keypad.deadline
 
     def handle(self, event: e.Event, now: float) -> Commands:
-        if self.ended and not (isinstance(event, e.TransferFailed) and self._closing and self._closing.transfer_to):
+        if self.ended and not (isinstance(event, e.TransferFailed) and self.ending.is_transfer):
             return []
         commands, turn = self._react(event, now), self._turn
         if turn.committed and turn.failed is not None:
             commands += self._count(turn.failed)
             turn.failed = None
-        commands += [e.SayPhrase("repeat")] * (self.at_rest and not self._closing and self._prompts.take_repeat())
-        self.speaking = self.speaking or any(isinstance(command, e.SayPhrase | SendKeys) for command in commands)
+        commands += [e.SayPhrase("repeat")] * (self.at_rest and not self.ending.due and self._prompts.take_repeat())
+        self.speaking |= any(isinstance(each, e.SayPhrase | e.RefuseTransfer | SendKeys) for each in commands)
         if not (self.thinking or self.speaking):
             if not self.entries.waiting:
                 self._spill.answered(aloud=turn.replied)
-            if self._closing:
+            if self.ending.due:
                 self.ended = True
-                return [*commands, self._closing]
+                return [*commands, self.ending.due]
             if self.entries.waiting and turn.committed and not self._caller:
                 commands += self._submit(self._screen(self.entries.waiting.popleft(), now), now)  # perhaps private now
         if not (self._continuing or self._turn.may_be_continued(now, NEVER if self.speaking else 0)):
@@ -106,10 +97,10 @@ class Floor:
     def _react(self, event: e.Event, now: float) -> Commands:
         turn = self._turn
         match event:
-            case e.SpeechStarted() | e.SpeechEnded() | e.KeyPressed() | e.Typed() if self._closing:
+            case e.SpeechStarted() | e.SpeechEnded() | e.KeyPressed() | e.Typed() if self.ending.due:
                 pass
             case e.SpeechStarted(reply_left):
-                self._caller = _Speech(now, reply_left)
+                self._caller = CallerSpeech(now, reply_left)
                 if turn.is_keyed:  # the sound may be the keys' own tones
                     return [e.PauseSpeech()]
                 self._continuing = turn.may_be_continued(now, reply_left)
@@ -143,15 +134,16 @@ class Floor:
                 self._prompts.voice_finished(now)
             case e.TimePassed():
                 return self._time_passed(now)
-            case e.Held(on) if on != self._held and not self._closing:
+            case e.Held(on) if on != self._held and not self.ending.due:
                 self._held = on
                 self._prompts.restart_idle(now)
                 return [e.PauseSpeech()] if on else [] if self._caller else [e.ResumeSpeech()]
-            case e.Dismissed() if not self._closing:
+            case e.Dismissed() if not self.ending.due:
                 return self._cut_short("server stopped")
-            case e.TransferFailed() if self.ended:
-                self.ended, self._closing, self._can_transfer, self._fallback = False, None, False, None
-                return self._count(failed=self._failures >= MAX_FAILURES) or [e.SayPhrase("no_transfer")]
+            case e.TransferFailed() if self.ended or not self.ending.due:  # or it failed in another process
+                self.ended = False
+                self.ending.transfer_failed()
+                return self._give_up() or [e.SayPhrase("transfer_failed")]
             case Expect() | EnterPrivately() | HangUp() | SendKeys() | Transfer():
                 return self._apply(event)
         return []
@@ -184,14 +176,14 @@ class Floor:
                 self.entries.private, self.expect = effect, Expect(digits=digits or MAX_DIGITS)
             case HangUp():
                 return self._close(e.End("agent hung up"))
-            case Transfer(number):
-                return self._close(e.End("transferred", number)) if self._can_transfer else [e.SayPhrase("no_transfer")]
+            case Transfer():
+                return self._close(e.End(TRANSFERRED, effect)) if self.ending.transfers_left else [e.RefuseTransfer()]
         return [effect] if isinstance(effect, SendKeys) else []
 
     # The caller's input
 
-    def _hear(self, heard: e.SpeechEnded, speech: _Speech, now: float) -> Commands:
-        turn, over_agent = self._turn, self.thinking or speech.reply_left > NEARLY_DONE_S
+    def _hear(self, heard: e.SpeechEnded, speech: CallerSpeech, now: float) -> Commands:
+        turn, over_agent = self._turn, self.thinking or speech.is_over_reply
         is_turn = heard.sound in ("words", "lost") or (heard.sound == "backchannel" and not over_agent)
         if heard.sound == "unclear" and self.expect.is_number and not over_agent:
             is_turn = self._requests.is_in_doubt(heard, self.expect)
@@ -274,12 +266,11 @@ class Floor:
     # Waiting and ending
 
     def _count(self, failed: bool) -> Commands:
-        self._failures = self._failures + 1 if failed else 0
-        if self._failures < MAX_FAILURES or self._closing:
-            return []
-        if self._fallback:
-            return [*self._close(e.End("transferred", self._fallback)), e.SayPhrase("transfer")]
-        return [*self._close(e.End("too many failures")), e.SayPhrase("give_up")]
+        self.ending.count(failed)
+        return self._give_up()
+
+    def _give_up(self) -> Commands:
+        return [*self._close(last[0]), e.SayPhrase(last[1])] if (last := self.ending.after_failures()) else []
 
     def _time_passed(self, now: float) -> Commands:
         if now >= self._limit_at:
@@ -299,6 +290,6 @@ class Floor:
 
     def _close(self, end: e.End) -> Commands:
         """Stop listening, and end once all has been said."""
-        self._closing, self._caller, self._held = self._closing or end, None, False
+        self.ending.due, self._caller, self._held = self.ending.due or end, None, False
         self.entries.clear()
         return [*self._commit(), e.ResumeSpeech()]

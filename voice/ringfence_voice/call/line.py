@@ -1,11 +1,17 @@
 """What a call needs from its transport, and from time."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from ringfence.api.actions import TransferFailure
 
 Notice = dict[str, Any]
 DEAD_LINE = "the line went dead"
 KEY_S = KEY_GAP_S = 0.1  # of a key that we send, and of the silence after it
+TRANSFER_WITHIN_S = 120.0  # after which a line's transfer is cancelled, and counts as unanswered
+# "moved": it failed, and another server process has taken up the call, with `ActiveCall.resume`.
+TransferOutcome = Literal["connected", "moved"] | TransferFailure
 
 
 class Line(Protocol):
@@ -26,10 +32,37 @@ class Line(Protocol):
     def notify(self, notice: Notice) -> None:
         """Pass on a transcript, reply or change of state, if the line has a way to."""
 
-    async def transfer(self, number: str) -> bool:
-        """Pass the caller on. False if the far end would not, and the call goes on."""
+    async def transfer(self, number: str) -> TransferOutcome | bool:
+        """Pass the caller on, and return once it is known how that went. True is "connected", and False "failed".
+
+        Meanwhile the call says nothing, needs no audio, and is not idle. So a line may lose its stream, as a carrier's
+        does during <Dial>, if it does not hang up for that, and has a stream again before it returns a failure.
+        It is cancelled if the call ends.
+        """
 
     def end(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """For the person who is asked to take a call: who is calling and why, and which key to press."""
+
+    text: str = field(repr=False)
+    audio: bytes = field(repr=False)  # at the line's rate
+    accept_key: str = "1"
+
+
+@runtime_checkable
+class WarmLine(Protocol):
+    """A line that can ring somebody while it keeps the caller. On any other, a warm transfer is a plain one."""
+
+    async def warm_transfer(self, number: str, briefing: Briefing) -> TransferOutcome:
+        """Ring, and play the briefing to whoever answers. "declined" if they hang up, or do not press its key.
+
+        Meanwhile the call plays the caller a waiting tone. Return "connected" as soon as the key is pressed. The call
+        then clears its audio and calls `end`, which now means only that the agent has left: the line joins the two.
+        It is cancelled if the call ends, and must then drop the second leg.
+        """
 
 
 @runtime_checkable

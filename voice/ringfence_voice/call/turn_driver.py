@@ -13,6 +13,7 @@ from ringfence.api.vocabulary import MAX_CALL_PHRASES
 from ringfence.common.failure import Failure
 from ringfence.common.tasks import Tasks
 from ringfence.turns.control import CallControl
+from ringfence.turns.failed_transfer import note_failed_transfer
 from ringfence.turns.session import Session
 from ringfence.turns.turn import Turn
 
@@ -58,7 +59,15 @@ class TurnDriver(CallControl):
     # What the floor asks
 
     def say_phrase(self, name: str) -> None:
-        self.say(Say(getattr(self._session.languages.phrases(self._language), name)), None)
+        text = getattr(self._session.languages.phrases(self._language), name)
+        if name == "transfer_failed":  # the caller must hear it, and will answer it
+            self.say(Say(text, interruptible=False), self._session.history.add_heard)
+        else:
+            self.say(Say(text), None)
+
+    def refuse_transfer(self) -> None:
+        note_failed_transfer(self._session, "failed")
+        self.say_phrase("no_transfer")
 
     def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float) -> None:
         if isinstance(command, e.AnswerPrivately):
@@ -141,7 +150,7 @@ class TurnDriver(CallControl):
 
     def _permit(self, effect: Effect) -> bool:
         """A caller could talk a model into dialling any number."""
-        if not (isinstance(effect, Transfer) and effect.asked_by in ("model", "tool")):
+        if not (isinstance(effect, Transfer) and effect.is_models_choice):
             return True
         if effect.number == self._agent.transfer_to or effect.number.startswith(self._allow_dial):
             return True
@@ -149,5 +158,5 @@ class TurnDriver(CallControl):
         log.warning(
             "call %s: refused a %s's transfer to a number that is not in --allow-dial", call_id, effect.asked_by
         )
-        self.say_phrase("no_transfer")
+        self.refuse_transfer()
         return False

@@ -6,6 +6,17 @@ from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, Transf
 
 CONTINUATION_S = 1.5  # speech that starts this soon after a turn's last word is more of that turn
 OVER_S = 0.3  # with so little of a reply left, the caller is answering it instead
+NEARLY_DONE_S = 0.9  # with so little of a reply left, "yes" is an answer and no backchannel
+
+
+@dataclass(frozen=True)
+class CallerSpeech:
+    began: float
+    reply_left: float
+
+    @property
+    def is_over_reply(self) -> bool:
+        return self.reply_left > NEARLY_DONE_S
 
 
 @dataclass

@@ -2,51 +2,31 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ringfence import Conversation, Reply, TextMessage
-from ringfence.api.actions import Expect
+from ringfence.api.actions import Expect, TransferFailure
 from ringfence.api.model import Model
 from ringfence.api.party import Outcome, Party
 from ringfence.store import Store
 from ringfence.turns.views import for_text_client
 
 from ..audio.pcm import FRAME_S, size_of
-from ..audio.tones import tone
 from ..call.engine import Engine
 from ..call.line import Notice
 from ..transports.simulated import SimulatedLine
+from .answerers import beep
 from .audibility import Rendering, WatchedLanguages, WatchedVoice, audible_text
 from .callers import recording, synthesized
 from .conditions import Conditions, Impairment
+from .heard_turn import HeardTurn as HeardTurn
 from .sabotage import SabotagedRuntime
 
 Run = Callable[[Coroutine[Any, Any, Any]], Any]
 Audio = str | PathLike[str] | bytes
-OPENING_WORDS = {
-    "person": "Hello?",
-    "voicemail": "The person you are calling is not available. Please leave a message after the tone.",
-    "screening": "Hi. If you record your name and reason for calling, I'll see if this person is available.",
-}
-
-
-@dataclass
-class HeardTurn:
-    """A turn, from the caller's side. One with the outcome "none" stands for input that made no turn."""
-
-    transcript: str = ""
-    reply: str = ""
-    outcome: str = "none"
-    blocked_by: str | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
-    timings: dict[str, float] = field(default_factory=dict, repr=False)
-    steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    model_requests: list[Conversation] = field(default_factory=list)
-    audible: str = ""  # the words that really played, from the turn's start until the next
-    spoken: str = ""  # what the voice was given in that time, with numbers and symbols as they are said
 
 
 @dataclass(frozen=True)
@@ -142,21 +122,14 @@ class SimulatedCall:
         """Play audio and return when it ends, whatever the agent is doing."""
         self._run(self._line.send([self._load(audio)]))
 
-    def answer_as(self, who: Audio) -> None:
-        """Pick up an outbound call, as one of OPENING_WORDS, in "silence", or with a recording."""
-        if who in OPENING_WORDS:
-            self.wait(0.5)
-            self.send(synthesized(OPENING_WORDS[str(who)]))
-        elif isinstance(who, str) and not Path(who).suffix and who != "silence":
-            raise ValueError(f"`answered_by` takes {', '.join(OPENING_WORDS)}, silence or a recording, not {who!r}.")
-        elif who != "silence":
-            self.send(who)
-        if who == "voicemail":
-            self.wait(0.5)
-            self.beep()
-
     def beep(self) -> None:
-        self.send(tone([1000], 0.4, self.rate))
+        self.send(beep(self.rate))
+
+    def fail_transfers(self, failure: TransferFailure | None = "busy") -> None:
+        """From now on. None lets them connect again."""
+        if failure not in (None, *get_args(TransferFailure)):
+            raise ValueError(f"fail_transfers takes {', '.join(get_args(TransferFailure))} or None, not {failure!r}.")
+        self._line.transfer_outcome = failure or "connected"
 
     def wait(self, seconds: float | None = None) -> None:
         """Stay silent for a time, or until the agent has finished."""
@@ -259,6 +232,11 @@ class SimulatedCall:
     @property
     def transferred_to(self) -> str | None:
         return self._line.transferred_to
+
+    @property
+    def briefing(self) -> str:
+        """What the person who was offered the latest warm transfer was told."""
+        return self._line.briefing
 
     def _turn(self, number: int) -> HeardTurn:
         start, end = self._starts[number], self._starts.get(number + 1) or self._mark()

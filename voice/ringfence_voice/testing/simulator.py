@@ -19,6 +19,7 @@ from ringfence.store import Store
 from ..call.engine import Engine, run_engine
 from ..call.settings import SpeechSettings
 from ..call.speech_engines import SpeechEngines
+from .answerers import opening
 from .conditions import Conditions
 from .sabotage import breakable_runtime
 from .simulated_call import Audio, SimulatedCall
@@ -64,9 +65,11 @@ class Simulator:
         party = Party(caller=caller)
         if (to, state, answered_by) != (None, None, None):
             party = replace(party, called=to or CALLED, outbound=True, state=check_state(state))
-        call = SimulatedCall(self.run, engine, party, Conditions(**conditions), model, timeout, store)
-        if party.outbound:
-            call.answer_as(answered_by or "person")
+        line = Conditions(**conditions)
+        first_sounds = opening("person" if answered_by is None else answered_by, line.rate) if party.outbound else b""
+        call = SimulatedCall(self.run, engine, party, line, model, timeout, store)
+        if first_sounds:
+            call.send(first_sounds)
         if wait:
             call.wait()
         return call

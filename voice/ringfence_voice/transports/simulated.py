@@ -11,7 +11,7 @@ from ringfence.api.party import Party
 from ..audio.pcm import FRAME_S, WIDEBAND, size_of
 from ..audio.playout import Playout
 from ..call.engine import Engine
-from ..call.line import Notice
+from ..call.line import Briefing, Notice, TransferOutcome
 
 LONGEST_REPLY_S = 1800.0
 
@@ -64,7 +64,8 @@ class SimulatedLine(Playout):
         super().__init__()
         self.rate = rate
         self.transferred_to: str | None = None
-        self.sent_keys = ""
+        self.transfer_outcome: TransferOutcome = "connected"
+        self.sent_keys = self.briefing = ""
         self.clock = SimulatedClock()
         self._on_frame = on_frame
         self._silence = bytes(size_of(FRAME_S, rate))
@@ -77,9 +78,13 @@ class SimulatedLine(Playout):
         self.sent_keys += keys
         return False  # so that their tones are played, and meet the line's echo
 
-    async def transfer(self, number: str) -> bool:
-        self.transferred_to = number
-        return True
+    async def transfer(self, number: str) -> TransferOutcome:
+        self.transferred_to = number if self.transfer_outcome == "connected" else None
+        return self.transfer_outcome
+
+    async def warm_transfer(self, number: str, briefing: Briefing) -> TransferOutcome:
+        self.briefing = briefing.text
+        return await self.transfer(number)
 
     def end(self) -> None:
         """Whoever drives the line sees that the call has ended."""

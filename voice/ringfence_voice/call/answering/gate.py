@@ -45,7 +45,7 @@ class AnswerGate:
         self._first_words: e.SpeechEnded | None = None
         self._messages: dict[str, list[tuple[Job, Action]]] = {}  # by the kind of machine
         self._leaving: asyncio.Task[None] | None = None
-        self._greets_at_once = self.is_open
+        self._greets_at_once, self._is_skipped = self.is_open, False
 
     @property
     def is_open(self) -> bool:
@@ -63,7 +63,14 @@ class AnswerGate:
     def outcome(self) -> Outcome | None:
         return self._detector.outcome if self._session.party.outbound else None
 
+    def skip(self) -> None:
+        """The call began in another process."""
+        self._detector.phase, self._is_skipped = "person", True
+        self._handle(e.TimePassed())
+
     def start(self) -> None:
+        if self._is_skipped:
+            return
         self._opening = self._driver.work.start(self._session.open())
         if self._greets_at_once:
             self._greet()

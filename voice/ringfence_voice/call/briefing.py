@@ -1,0 +1,41 @@
+"""What the person who is offered a warm transfer is told."""
+
+import logging
+import re
+from textwrap import shorten
+
+from ringfence.api.actions import Transfer
+from ringfence.api.model import Conversation
+from ringfence.turns.processing import Withheld
+from ringfence.turns.session import Session
+
+log = logging.getLogger("ringfence")
+NUMBER = re.compile(r"\+?[0-9]{2,15}")  # a peer may give any text as the caller
+QUOTE_WORDS, QUOTE_CHARS = 3, 160  # fewer words are an answer, such as "yes" or an account number, and no reason
+
+
+async def briefing_text(session: Session, transfer: Transfer) -> str:
+    """In the agent's first language. An empty phrase leaves out what it would introduce."""
+    phrases, phone = session.languages.phrases(session.languages.first), session.party.phone or ""
+    who = f"{phrases.briefing_number} {phone}" if phrases.briefing_number and NUMBER.fullmatch(phone) else ""
+    is_quote = transfer.briefing is None
+    why = transfer.briefing or (_quote(session.history.conversation()) if is_quote and phrases.briefing_quote else "")
+    try:
+        why = await session.actions.postprocessed(why, by_model=transfer.is_models_choice and not is_quote)
+    except Withheld as withheld:
+        log.error("call %s: %r failed, so the briefing gives no reason", session.party.call_id, withheld.name)
+        why = ""
+    why = f"{phrases.briefing_quote} {why}" if why and is_quote else why
+    return " ".join(map(_as_sentence, filter(None, (phrases.briefing, who, why, phrases.briefing_accept))))
+
+
+def _quote(conversation: Conversation) -> str:
+    """The first and the last thing that the caller said, of those that the model may be given."""
+    said = [each["content"] for each in conversation if each["role"] == "user" and isinstance(each["content"], str)]
+    said = [text for text in said if sum(any(map(str.isalpha, word)) for word in text.split()) >= QUOTE_WORDS]
+    quotes = (shorten(text, QUOTE_CHARS, placeholder="") for text in dict.fromkeys(said[:1] + said[-1:]))
+    return " ".join(map(_as_sentence, filter(None, quotes)))
+
+
+def _as_sentence(text: str) -> str:
+    return f"{text}." if text[-1].isalnum() else text

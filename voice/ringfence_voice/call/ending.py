@@ -1,0 +1,38 @@
+"""What the floor knows of how a call is to end: failures in a row, transfers that may be tried, and the end itself."""
+
+from ringfence.api.actions import Transfer
+
+from . import events as e
+
+MAX_FAILURES = 3
+MAX_TRANSFERS = 3  # that fail, so that no caller can have somebody's phone rung without end
+TRANSFERRED = "transferred"
+
+
+class Ending:
+    def __init__(self, transfer_to: str | None, can_transfer: bool) -> None:
+        self.due: e.End | None = None  # once all has been said
+        self.transfers_left = MAX_TRANSFERS if can_transfer else 0
+        self._fallback = transfer_to
+        self._failures = 0
+
+    @property
+    def is_transfer(self) -> bool:
+        return bool(self.due and self.due.transfer)
+
+    def count(self, failed: bool) -> None:
+        self._failures = self._failures + 1 if failed else 0
+
+    def after_failures(self) -> tuple[e.End, str] | None:
+        """The end and its phrase, if too many turns in a row have failed."""
+        if self._failures < MAX_FAILURES or self.due:
+            return None
+        if self._fallback and self.transfers_left:
+            return e.End(TRANSFERRED, Transfer(self._fallback)), "transfer"
+        return e.End("too many failures"), "give_up"
+
+    def transfer_failed(self) -> None:
+        failed = self.due.transfer if self.due else None
+        if self._failures >= MAX_FAILURES and failed and failed.number == self._fallback:
+            self._fallback = None
+        self.due, self.transfers_left = None, max(self.transfers_left - 1, 0)
