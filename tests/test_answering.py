@@ -62,6 +62,15 @@ def test_a_greeting_stops_for_a_late_machine_and_its_message_starts_again_at_a_l
     assert (call.ended, call.model_requests) == ("left a message", [])
 
 
+def test_even_a_notice_stops_at_the_beep_of_a_greeting_that_passed_for_a_person(dial):
+    call = dial(f"{AGENTS}:insisting", state=ADA, answered_by="person", wait=False)
+    call.wait(3.2)
+    call.beep()
+    call.wait()
+    assert ("results" in call.audible, "private" in call.audible) == (True, False)
+    assert (call.audible.endswith("message for Ada."), call.ended, call.outcome) == (True, "left a message", "machine")
+
+
 def test_a_screening_service_is_told_who_calls_and_the_person_who_picks_up_is_greeted(dial):
     call = dial(f"{AGENTS}:leaving", state=ADA, answered_by="screening")
     assert (call.audible, call.outcome) == ("This is the clinic, with a screening message for Ada.", "machine")

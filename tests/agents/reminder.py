@@ -23,6 +23,11 @@ def introduce(call):
     call.say(f"This {call.direction} call is for {call.state.get('name')}.")
 
 
+def insist(call):
+    call.say("Your results are ready. They show a number of things. The last is private.", interruptible=False)
+    call.hang_up()
+
+
 def leave_message(call, kind):
     call.say(f"This is the clinic, with a {kind} message for {call.state['name']}.")
     if call.state["name"] == "nobody":
@@ -31,5 +36,6 @@ def leave_message(call, kind):
 
 silent = Agent(model=model, greeting="Good morning.", on_call_start=introduce, pre_processors=[keys])
 leaving = replace(silent, on_machine=leave_message)
+insisting = replace(leaving, greeting="", on_call_start=insist)
 talking = replace(silent, on_machine="talk")
 ungreeting = Agent(model=model)

@@ -37,7 +37,7 @@ class Actions:
 
     def hold(self, hook: str) -> None:
         """Keep back this hook's speech and effects, until `release`."""
-        self._held[hook] = []
+        self._held.setdefault(hook, [])
 
     def release(self, hook: str) -> list[tuple[Job, Action]]:
         """What was kept back, to be taken or dropped."""

@@ -91,7 +91,8 @@ class ActiveCall:
         self._held = False
         self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
         self._keys = KeySender(line, clock)
-        self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, self._silence, self.hang_up)
+        stop = partial(self._silence, everything=True)
+        self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, stop, self.hang_up)
 
     @property
     def ended(self) -> str:
@@ -264,8 +265,8 @@ class ActiveCall:
         self._parts.prepare(language)
         self.listener.switch_to(language_of(language), partial(self._parts.recognizer_for, language))
 
-    def _silence(self) -> None:
-        if self.speaker.interrupt():
+    def _silence(self, everything: bool = False) -> None:
+        if self.speaker.interrupt(everything=everything):
             self._audience.show({"type": "interrupted"})
 
     def _voice_finished(self) -> None:

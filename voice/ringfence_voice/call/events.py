@@ -86,9 +86,15 @@ class TransferFailed:
     pass
 
 
+@dataclass(frozen=True)
+class MachineFound:
+    """The greeting went to a machine, so a hang-up or a transfer that was to follow it is off."""
+
+
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
-    | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | Effect
+    | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | MachineFound
+    | Effect
 )  # fmt: skip
 
 

@@ -140,6 +140,8 @@ class Floor:
                 return [e.PauseSpeech()] if on else [] if self._caller else [e.ResumeSpeech()]
             case e.Dismissed() if not self.ending.due:
                 return self._cut_short("server stopped")
+            case e.MachineFound():
+                self.ending.due = None
             case e.TransferFailed() if self.ended or not self.ending.due:  # or it failed in another process
                 self.ended = False
                 self.ending.transfer_failed()

@@ -105,9 +105,9 @@ class Speaker:
             self._paused = False
             self._advance()
 
-    def interrupt(self) -> bool:
+    def interrupt(self, *, everything: bool = False) -> bool:
         """Drop what may be interrupted, and report how much of it was heard. True if anything was cut."""
-        dropped = [sentence for sentence in self._queue if sentence.interruptible]
+        dropped = [sentence for sentence in self._queue if sentence.interruptible or everything]
         if not dropped:
             return False
         if dropped[0] is self._queue[0]:

@@ -25,6 +25,7 @@ BEEP_DUE_S = 3.0  # of silence, after which a machine is taken to have no beep
 SCREENER_PAUSE_S = 1.2
 AFTER_BEEP_S, AFTER_LONE_BEEP_S = 0.4, 1.5  # a beep before any words may only say that the call is recorded
 TALKS_ON_WITHIN_S = 2.0  # a person who has been greeted listens for longer
+BEEP_WITHIN_S = 4.5  # of the last words of somebody who has been greeted
 PICK_UP_WITHIN_S = 45.0
 GIVE_UP_AFTER_S = 120.0
 NEVER = math.inf
@@ -53,7 +54,7 @@ class AnswerDetector:
         self._due = now + SILENCE_S
         self._began: float | None = None  # the present sound
         self._words, self._spoken_s = "", 0.0
-        self._beeped_at = -NEVER
+        self._beeped_at = self._talks_on_until = -NEVER
         self._may_start_again = False
 
     @property
@@ -110,11 +111,14 @@ class AnswerDetector:
             if self.phase == "listening" and not (self._spoken_s or is_beep) and ended - began >= RINGING_S:
                 self._due = ended + BETWEEN_RINGS_S
             return None
+        if self.phase == "greeted" and began > self._talks_on_until and heard.sound in ("words", "backchannel"):
+            self.phase = "person"
+            return None
         words = heard.input.words or heard.text
         self._words, self._spoken_s = f"{self._words} {words}"[-1000:], self._spoken_s + max(ended - began, 0.1)
         machine = machine_in(self._words, are_first_words=self.phase != "greeted")
         if self.phase == "greeted" and not machine:
-            self._due = ended + TALKS_ON_WITHIN_S
+            self._talks_on_until, self._due = ended + TALKS_ON_WITHIN_S, ended + BEEP_WITHIN_S
             return None
         if self.phase == "screened" and machine != "voicemail" and (machine or asks_to_wait(words)):
             self._words, self._spoken_s, self._due = "", 0.0, NEVER  # such as "Thanks. Please stay on the line."
@@ -164,7 +168,8 @@ class AnswerDetector:
         return "fall silent" if was_greeted else None
 
     def _greet(self, now: float) -> Verdict:
-        self.phase, self.machine, self._due = "greeted", None, now + TALKS_ON_WITHIN_S
+        self.phase, self.machine = "greeted", None
+        self._talks_on_until, self._due = now + TALKS_ON_WITHIN_S, now + BEEP_WITHIN_S
         return "greet"
 
     def _hang_up(self) -> Verdict:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from ringfence.api.actions import Action, HangUp, Say, SendKeys
 from ringfence.api.agent import AgentConfig
@@ -44,6 +43,7 @@ class AnswerGate:
         self._alarm = Alarm(clock, lambda: self._handle(e.TimePassed()))
         self._first_words: e.SpeechEnded | None = None
         self._messages: dict[str, list[tuple[Job, Action]]] = {}  # by the kind of machine
+        self._introduction: list[tuple[Job, Action]] = []
         self._leaving: asyncio.Task[None] | None = None
         self._greets_at_once, self._is_skipped = self.is_open, False
 
@@ -115,7 +115,8 @@ class AnswerGate:
             self.settled.set_result(detector.outcome)
 
     def _greet(self) -> None:
-        held = self._session.actions.release(OPENING)
+        self._introduction += self._session.actions.release(OPENING)
+        held = self._introduction  # again, if a screening service had cut it off
         if self._agent.greeting:
             self._driver.say(Say(self._agent.greeting), self._session.history.add_heard)
         elif self._first_words and not any(isinstance(action, Say) for _, action in held):
@@ -127,6 +128,8 @@ class AnswerGate:
 
     def _fall_silent(self) -> None:
         self._leaving = None
+        self._session.actions.hold(OPENING)  # it may not have finished
+        self._tell(e.MachineFound())
         self._driver.interrupt()
         self._silence()
         self._tell(e.SpeechEnded("noise"))  # the floor may have heard the machine begin
@@ -145,8 +148,6 @@ class AnswerGate:
             self._end("a machine answered")
         elif self._leaving is asyncio.current_task():
             for job, action in message:
-                if isinstance(action, Say):  # only a beep can interrupt it
-                    actions.take(job, replace(action, interruptible=True))
-                elif isinstance(action, SendKeys) or (isinstance(action, HangUp) and machine == "screening"):
+                if isinstance(action, Say | SendKeys) or (isinstance(action, HangUp) and machine == "screening"):
                     actions.take(job, action)
             await actions.all_said()
