@@ -81,7 +81,7 @@ class Floor:
             commands += self._count(turn.failed)
             turn.failed = None
         commands += [e.SayPhrase("repeat")] * (self.at_rest and not self.ending.due and self._prompts.take_repeat())
-        self.speaking |= any(isinstance(each, e.SayPhrase | e.RefuseTransfer | SendKeys) for each in commands)
+        self.speaking |= any(isinstance(each, e.SayPhrase | SendKeys) for each in commands)
         if not (self.thinking or self.speaking):
             if not self.entries.waiting:
                 self._spill.answered(aloud=turn.replied)

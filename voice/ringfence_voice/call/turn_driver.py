@@ -67,7 +67,10 @@ class TurnDriver(CallControl):
 
     def refuse_transfer(self) -> None:
         note_failed_transfer(self._session, "failed")
-        self.say_phrase("no_transfer")
+        if self._responding and not self._responding.done():  # its reply may yet promise the transfer
+            self._responding.add_done_callback(lambda _: self.say_phrase("no_transfer"))
+        else:
+            self.say_phrase("no_transfer")
 
     def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float) -> None:
         if isinstance(command, e.AnswerPrivately):
