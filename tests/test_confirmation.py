@@ -80,7 +80,7 @@ def test_a_no_anywhere_spoils_it(language, data):
 def test_a_bad_question_is_refused_at_once(question):
     def book(day: str): ...
 
-    with pytest.raises((TypeError, ValueError), match="'book': `confirm`"):
+    with pytest.raises((TypeError, ValueError), match="('book':|Tool's) `confirm`"):
         Tool(book, confirm=question)
 
 

@@ -51,7 +51,7 @@ def test_own_phrases_win_even_with_the_english_words():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"other_languages": "es"}, "takes a list of codes"),
+        ({"other_languages": "es"}, "takes a list of strings"),
         ({"other_languages": {"es": "model"}}, "takes a list of codes"),
         ({"other_languages": ["Spanish"]}, "takes a language's code"),
         ({"language": "es", "other_languages": {"ES": Language()}}, "the agent's own"),

@@ -24,7 +24,7 @@ def test_defaults_and_direct_execution():
     guard = PreProcessor(name="a", description="b", execute=proceed)
     assert (guard.name, guard.description, guard.priority, guard.async_) == ("a", "b", 100, False)
     assert guard.execute(None, [TextMessage("hi")], "web") == Proceed()
-    assert PostProcessor(name="a", execute=proceed).priority == 100
+    assert PostProcessor(name="a", execute=print).priority == 100
 
 
 def test_aliases():
@@ -46,7 +46,7 @@ def test_the_decorator_names_a_processor_after_its_function():
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ({"pre_processors": [proceed]}, "takes PreProcessor objects"),
+        ({"pre_processors": [proceed]}, "each item a PreProcessor"),
         ({"pre_processors": [PreProcessor(name="a", execute=proceed)] * 2}, "2 entries named 'a'"),
         ({"timeout": 0}, "positive number"),
         ({"transfer_to": "<Dial>"}, "E.164"),

@@ -15,7 +15,7 @@ class Question(TypedDict):
 def check_question(tool: str, template: str | None, parameters: Collection[str]) -> None:
     if template is None:
         return
-    if not (isinstance(template, str) and template.strip()):
+    if not template.strip():
         raise TypeError(f"Tool {tool!r}: `confirm` takes a question, such as 'Book {{day}}?'.")
     try:
         fields = [field for _, field, _, _ in string.Formatter().parse(template) if field is not None]

@@ -8,11 +8,13 @@ from os import PathLike, fspath
 from typing import Any
 
 from ..common.errors import RingfenceError
+from .arguments import checked
 from .confirmation import check_question
 from .processors import check_seconds
 from .tools import TOOL_TIMEOUT_S, BaseTool
 
 
+@checked
 @dataclass(eq=False)
 class MCPServer:
     """`address` is a URL, for streamable HTTP, or a command and its arguments, for stdio."""
@@ -30,8 +32,6 @@ class MCPServer:
         if importlib.util.find_spec("mcp") is None:
             raise RingfenceError("MCPServer needs the official SDK: pip install 'ringfence[mcp]'")
         check_seconds("timeout", self.timeout)
-        if isinstance(self.tools, str) or not isinstance(self.confirm, Mapping):
-            raise TypeError("MCPServer takes a list of names as `tools`, and a dictionary of questions as `confirm`.")
         if not isinstance(self.address, str):
             self.command, self.url = [fspath(each) for each in self.address], ""
         else:

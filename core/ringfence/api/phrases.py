@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 
+from .arguments import checked
 from .language import language_of
 from .translations import TRANSLATIONS
 
@@ -19,6 +20,7 @@ def _default(name: str, language: str = "en") -> str:
     return _BuiltIn(built_in(name, language))
 
 
+@checked
 @dataclass(frozen=True, kw_only=True)
 class Phrases:
     """Those that are not given follow the language. An empty phrase is left unsaid."""

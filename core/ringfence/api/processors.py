@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .arguments import checked
+from .call import check_phone_number
 from .messages import ChatMessage
 from .party import check_name
 from .results import PostProcessorResult, PreProcessorResult
@@ -21,6 +23,13 @@ def check_seconds(name: str, value: object) -> None:
         raise ValueError(f"`{name}` must be a positive number of seconds, not {value!r}.")
 
 
+def check_transfer_number(name: str, number: str) -> None:
+    try:
+        check_phone_number(number)
+    except ValueError as error:
+        raise ValueError(f"`{name}`: {error}.") from None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Processor:
     name: str = ""
@@ -32,16 +41,15 @@ class Processor:
 
     def __post_init__(self) -> None:
         kind = type(self).__name__
-        if not isinstance(self.name, str) or not self.name.strip():
+        if not self.name.strip():
             raise ValueError(f"{kind} requires a non-empty `name` (used as the server-side identifier).")
-        check_name(f"A {kind}'s name", self.name)
-        if not callable(self.execute):
-            raise TypeError(f"{kind} {self.name!r} requires a function as `execute`.")
-        if not isinstance(self.priority, int | float) or math.isnan(self.priority):
+        check_name(f"A {kind}'s `name`", self.name)
+        if math.isnan(self.priority):
             raise TypeError(f"{kind} {self.name!r} requires a number as `priority`.")
         check_seconds("timeout", self.timeout)
 
 
+@checked
 @dataclass(frozen=True, kw_only=True)
 class PreProcessor(Processor):
     """Runs `execute(user, messages, channel)` before the model sees a turn."""
@@ -55,6 +63,7 @@ class PreProcessor(Processor):
         object.__setattr__(self, "listen_for", check_vocabulary("listen_for", self.listen_for))
 
 
+@checked
 @dataclass(frozen=True, kw_only=True)
 class PostProcessor(Processor):
     """Runs `execute(user, message, response, channel)` on the model's reply."""
@@ -64,7 +73,7 @@ class PostProcessor(Processor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.look_ahead is not None and not (type(self.look_ahead) is int and self.look_ahead >= 0):
+        if self.look_ahead is not None and self.look_ahead < 0:
             raise ValueError(f"`look_ahead` must be a number of characters, or None; not {self.look_ahead!r}.")
 
 

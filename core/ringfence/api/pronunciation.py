@@ -6,10 +6,6 @@ from .vocabulary import MAX_PHRASE_CHARS, MAX_PHRASES
 
 
 def check_pronunciations(pronounce: Mapping[str, str]) -> dict[str, str]:
-    if not (
-        isinstance(pronounce, Mapping) and all(isinstance(each, str) for pair in pronounce.items() for each in pair)
-    ):
-        raise TypeError("`pronounce` takes a dictionary from written words to spoken ones, such as {'SQL': 'sequel'}.")
     if not all(map(str.strip, pronounce)):
         raise ValueError("`pronounce` has an entry with no written words.")
     if len(pronounce) > MAX_PHRASES or any(len(each) > MAX_PHRASE_CHARS for pair in pronounce.items() for each in pair):

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 from uuid import uuid4
 
+from .arguments import checked
 from .confirmation import check_question, fill_question
 from .processors import check_seconds
 
@@ -38,6 +39,7 @@ class BaseTool:
         self.schema, self.defaults = {"type": "function", "function": function}, defaults_in(parameters)
 
 
+@checked
 @dataclass
 class Tool(BaseTool):
     """The function's name, docstring and annotations are what the model is told."""
@@ -51,7 +53,9 @@ class Tool(BaseTool):
         from pydantic import ConfigDict, Field, create_model  # slow to import, and only tools need it
 
         check_seconds("timeout", self.timeout)
-        self.name = self.function.__name__
+        self.name = getattr(self.function, "__name__", "")
+        if not self.name:
+            raise TypeError("A Tool's `function`, and each of an agent's `tools`, needs a name: define it with `def`.")
         fields: dict[str, Any] = {}
         for index, parameter in enumerate(inspect.signature(self.function, eval_str=True).parameters.values()):
             by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
