@@ -13,5 +13,5 @@ def test_a_language_is_kept_in_its_usual_form(given, kept):
 
 @pytest.mark.parametrize("given", ["Spanish", "", "xx", "spa", "es-", "es\n", 7, ["es"]])
 def test_what_is_no_language_is_refused(given):
-    with pytest.raises((TypeError, ValueError), match="`language` takes (a language's code|a string or None)"):
+    with pytest.raises((TypeError, ValueError), match=r"`language` takes (a language's code|a string or None)"):
         Agent(model=str, language=given)

@@ -71,7 +71,7 @@ def _check(owner: str, field: Field[Any], value: Any) -> None:
 
 
 def _is_hook(field: Field[Any]) -> bool:
-    return Callable in map(get_origin, _options(field.type))
+    return _may_be(Callable, field.type)
 
 
 def _is_empty_by_default(field: Field[Any]) -> bool:
@@ -87,6 +87,10 @@ def _suggestion(name: str, names: list[str]) -> str:
 
 def _options(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _may_be(kind: object, annotation: Any) -> bool:
+    return any(get_origin(each) is kind for each in _options(annotation))
 
 
 def _is_list(value: object) -> bool:
@@ -135,7 +139,7 @@ def _given(value: Any, annotation: Any = Any) -> str:
     if isinstance(value, type):
         return f"the class {value.__name__} itself"
     if isinstance(value, str):
-        return "that string" if Literal in map(get_origin, _options(annotation)) else "a string"
+        return "that string" if _may_be(Literal, annotation) else "a string"
     described = "None" if value is None else _with_article(type(value).__name__)
     for option in _options(annotation):
         if get_origin(option) is Sequence and _is_list(value):
