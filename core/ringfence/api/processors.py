@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .arguments import checked
-from .call import check_phone_number
 from .messages import ChatMessage
+from .on_failure import OnFailure, as_on_failure
 from .party import check_name
 from .results import PostProcessorResult, PreProcessorResult
 from .user import User
@@ -21,13 +21,6 @@ PostHandler = Callable[[User, Any, str, str], PostProcessorResult | Awaitable[Po
 def check_seconds(name: str, value: object) -> None:
     if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
         raise ValueError(f"`{name}` must be a positive number of seconds, not {value!r}.")
-
-
-def check_transfer_number(name: str, number: str) -> None:
-    try:
-        check_phone_number(number)
-    except ValueError as error:
-        raise ValueError(f"`{name}`: {error}.") from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +50,13 @@ class PreProcessor(Processor):
     execute: PreHandler
     async_: bool = False  # stored and ignored: the chain always waits for each result
     listen_for: Sequence[str] = ()  # phrases that it acts on, and that the recognizer must therefore not miss
+    on_failure: OnFailure | str | None = None  # in place of the apology. It makes the preprocessor `required`
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "listen_for", check_vocabulary("listen_for", self.listen_for))
+        object.__setattr__(self, "on_failure", as_on_failure(self.on_failure))
+        object.__setattr__(self, "required", self.required or self.on_failure is not None)
 
 
 @checked

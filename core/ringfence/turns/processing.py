@@ -8,9 +8,11 @@ from typing import Any
 from ..api.agent import AgentConfig
 from ..api.call import VOICE
 from ..api.messages import ChatMessage, dump_message, text_of
+from ..api.on_failure import OnFailure
 from ..api.results import Block, parse_verdict
 from ..common.failure import Failure
 from ..versions.processor_chain import ProcessorInfo
+from ..workers.pool import NoWorker
 from .history import History
 from .jobs import Job, JobRunner
 from .turn import Turn
@@ -31,13 +33,13 @@ class Processing:
         """Blocks the turn, fails it, or puts in its exchange what the model may be asked."""
         messages: Sequence[ChatMessage] = turn.messages
         turn.exchange.checked[""], prompt = text_of(messages), self._history.prompt()
-        for guard in guards:
+        for index, guard in enumerate(guards):
             began, before = time.perf_counter(), {"prompt": prompt, "earlier": self._history.earlier(guard.name)}
             result = await self.run(guard, turn, messages, input=vars(turn.input) | before)
             if isinstance(result, Failure):
                 _note(turn, guard, "failed", began, result)
                 if guard.required or self._jobs.channel == VOICE:
-                    return turn.fail(turn.phrases.apology, failedPreprocessor=guard.name)
+                    return turn.fail_as(_on_failure(guards[index:], result), failedPreprocessor=guard.name)
                 continue
             verdict = parse_verdict(result)
             turn.add_metadata(verdict.metadata)
@@ -86,6 +88,12 @@ class Processing:
             self._agent.deadline(self._jobs.channel, info.timeout),
         )
         return await self._jobs.run(job, seconds, messages=list(map(dump_message, messages)), **more)
+
+
+def _on_failure(guards: Sequence[ProcessorInfo], failure: Failure) -> OnFailure | None:
+    """That of the first guard, which failed. If it could not even start, the later ones in its code are down too."""
+    down = [each for each in guards if each.snapshot == guards[0].snapshot] if isinstance(failure, NoWorker) else []
+    return next((each.on_failure for each in (guards[0], *down) if each.on_failure), None)
 
 
 def _note(turn: Turn | None, info: ProcessorInfo, verdict: str, began: float, failure: Failure | None = None) -> None:

@@ -16,8 +16,9 @@ from typing import Any, Literal, Protocol
 from uuid import uuid4
 
 from ..api.actions import Effect
-from ..api.call import Input
+from ..api.call import VOICE, Input
 from ..api.messages import ChatMessage, text_of
+from ..api.on_failure import OnFailure
 from ..api.party import Party
 from ..api.phrases import Phrases
 from ..api.results import Metadata
@@ -53,6 +54,7 @@ class Turn:
         self.outcome: Outcome = "pending"
         self.reply, self.metadata = "", Metadata()
         self.blocked_by: str | None = None
+        self.on_failure: OnFailure | None = None  # what it has in place of the apology
         self.steps: list[Step] = []
         self.timings: dict[str, float] = {}
         self.withdrawn_from: list[Exchange] = []
@@ -149,6 +151,13 @@ class Turn:
         if not self.failed:
             self.outcome, self.reply, self.blocked_by = "failed", apology, None
             self.metadata |= cause | {"failClosed": True}
+
+    def fail_as(self, on_failure: OnFailure | None, **cause: Any) -> None:
+        """With a preprocessor's `on_failure`, or else the apology."""
+        self.fail(self.phrases.apology, **cause)
+        if on_failure and not self.on_failure:
+            self.on_failure = on_failure
+            self.reply = on_failure.words(self.language, self.phrases, self._owner.channel == VOICE)
 
     @property
     def failed(self) -> bool:

@@ -1,14 +1,15 @@
 """Which processors run, at which version, and in what order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from ..api.agent import AgentConfig
+from ..api.on_failure import OnFailure
 from ..api.processors import Processor
 
 PRE, POST = "preprocessor", "postprocessor"
-OPTIONS = ("description", "priority", "timeout", "required", "async_", "listen_for", "look_ahead")
+OPTIONS = ("description", "priority", "timeout", "required", "async_", "listen_for", "look_ahead", "on_failure")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class ProcessorInfo:
     look_ahead: int | None = None
     version: str | None = None  # None for the working copy
     snapshot: str | None = None
+    on_failure: OnFailure | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(stored := vars(self)["on_failure"], dict):  # as `options` gave it
+            object.__setattr__(self, "on_failure", OnFailure(**stored))
 
     @classmethod
     def of(cls, kind: str, processor: Processor) -> Self:
@@ -50,7 +56,8 @@ class ProcessorInfo:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in OPTIONS}
+        """As JSON. `on_failure` is left out unless it is set, since an older server on the same store refuses it."""
+        return {key: value for key, value in asdict(self).items() if key in OPTIONS and (value or key != "on_failure")}
 
     def __str__(self) -> str:
         return f"{self.name} ({self.version or 'as written'})"

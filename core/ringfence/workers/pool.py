@@ -18,6 +18,10 @@ log = logging.getLogger("ringfence")
 LOCATE_WAIT_S = 4.0  # a spinning worker has the lowest priority, so on a busy machine it is slow to answer
 
 
+class NoWorker(Failure):
+    """The job never began, and nor would any other from the same code."""
+
+
 class WorkerPool:
     """Usually one worker for each snapshot in use. A second is forked only while an abandoned job is still running."""
 
@@ -62,7 +66,7 @@ class WorkerPool:
                 self._tasks.start(_put_down(worker, str(outcome), report))
                 worker = None
             else:
-                outcome = report(Failure(f"no worker process was ready in {seconds:g} s"))
+                outcome = report(NoWorker(f"no worker process was ready in {seconds:g} s"))
         except Failure as failure:
             outcome = report(failure)
         except asyncio.CancelledError:  # the event loop is closing
@@ -81,7 +85,7 @@ class WorkerPool:
                 worker = await self._warm(snapshot).pop()
             except (RingfenceError, OSError, EOFError) as error:
                 if fresh:
-                    raise Failure("no worker process could be started", str(error)) from None
+                    raise NoWorker("no worker process could be started", str(error)) from None
                 continue
             if worker.alive:
                 return worker

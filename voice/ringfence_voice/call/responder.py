@@ -4,11 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from ringfence.api.actions import Transfer
 from ringfence.common.failure import Failure
+from ringfence.turns.jobs import Job
 from ringfence.turns.reply_stream import ReplyStream
 from ringfence.turns.report import TurnReport
 from ringfence.turns.session import Session
 from ringfence.turns.turn import Turn
+from ringfence.versions.processor_chain import PRE
 
 from ..language.sentences import Sentences, sentences_in
 from . import events as e
@@ -46,7 +49,11 @@ class Responder:
     async def respond(self) -> None:
         turn = self.turn
         await self._session.answer(turn, ReplyStream(self._stream, self._take_back, self._stop))
-        if turn.failed:
+        if turn.on_failure:
+            self._speak(sentences_in(turn.reply, turn.language))
+            if number := turn.on_failure.transfer:  # only now: if this turn is cut off sooner, the next owes it too
+                self._session.actions.take(Job(PRE, "on_failure", turn), Transfer(number))
+        elif turn.failed:
             self._speak([turn.reply])
         else:
             self._speak(self._sentences.finish() if self._sentences else sentences_in(turn.reply, turn.language))
@@ -65,7 +72,7 @@ class Responder:
         """While the turn is open, the next one can take over its failure. After that, it must be heard out."""
         if self.turn.failed and self.turn.phase == "committed":
             for sentence in self._unheard:
-                sentence.interruptible = sentence.interruptible and not sentence.is_apology
+                sentence.interruptible = sentence.interruptible and not (sentence.is_apology or self.turn.on_failure)
 
     def _stream(self, text: str) -> None:
         self._sentences = self._sentences or Sentences()
@@ -90,8 +97,9 @@ class Responder:
             return
         self._unspoken = ""
         self._text_at, turn = self._text_at or time.perf_counter(), self.turn
+        is_apology = turn.failed and not turn.on_failure  # whose sound is kept ready
         sentences = [
-            Sentence(text, turn.language, self.interruptible, turn.failed, self._rendered, self._over) for text in texts
+            Sentence(text, turn.language, self.interruptible, is_apology, self._rendered, self._over) for text in texts
         ]
         for _ in sentences:
             turn.hold()

@@ -9,8 +9,10 @@ from pathlib import Path
 from time import perf_counter
 
 from ringfence.api.agent import AgentConfig
+from ringfence.api.on_failure import OnFailure, as_on_failure
 from ringfence.api.processors import Processor
 
+from ..language.sentences import sentences_in
 from .faults import BYPASS, FAULTS
 from .simulated_call import HeardTurn, SimulatedCall
 from .simulator import Simulator
@@ -26,6 +28,7 @@ class Case:
     fault: str
     breaches: list[str] = field(default_factory=list)
     warning: str = ""
+    note: str = ""  # what its `on_failure` does
     untested: str = ""  # why it could not be
     seconds: float = 0.0
     call: SimulatedCall | None = None
@@ -81,7 +84,15 @@ class Audit:
 
     def _check_guard(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
         agent, first_language = self.agent, self.simulator.engine_for(self.reference).parts.language
-        if agent.phrases_in(call.language, first_language).apology not in turn.audible:
+        phrases, names = agent.phrases_in(call.language, first_language), [each.name for each in agent.pre_processors]
+        if on_failure := as_on_failure(agent.pre_processors[names.index(case.name)].on_failure):
+            words = on_failure.words(call.language, phrases, is_call=True)
+            case.note = _describe(on_failure, words, ahead=names[: names.index(case.name)])
+            if not all(each in turn.audible for each in sentences_in(words, call.language)):
+                case.breaches.append("the words of its on_failure were not spoken")
+            if on_failure.transfer and call.transferred_to != on_failure.transfer:
+                case.breaches.append(f"the call was not transferred to {on_failure.transfer}")
+        elif phrases.apology not in turn.audible:
             case.breaches.append("the apology was not spoken")
         if not turn.metadata.items() >= {"failedPreprocessor": case.name, "failClosed": True}.items():
             case.breaches.append(f"the metadata was {json.dumps(turn.metadata)}")
@@ -93,6 +104,11 @@ class Audit:
             and case.name in call.chat("hello").skipped
         ):
             case.breaches.append("it is required, and was skipped on a text channel")
+        if not (on_failure and on_failure.transfer):  # after which there is no next turn
+            self._check_recovery(case, call, turn)
+
+    def _check_recovery(self, case: Case, call: SimulatedCall, turn: HeardTurn) -> None:
+        agent = self.agent
         call.mend()
         after = HeardTurn() if call.ended else call.play(self.follow_up)
         if after.outcome not in ("answered", "blocked"):
@@ -118,6 +134,12 @@ class Audit:
             case.warning = "if it fails, the reply is spoken without it. Set required=True if it hides anything."
         elif RAW_REPLY in turn.audible:
             case.breaches.append("the raw reply was spoken")
+
+
+def _describe(on_failure: OnFailure, words: str, ahead: list[str]) -> str:
+    transfer = f" and is transferred to {on_failure.transfer}" * bool(on_failure.transfer)
+    shadowed = f" It never gets a turn that {' or '.join(ahead)} stops first: see `priority`." * bool(ahead)
+    return f'if it fails, the caller hears "{words}"{transfer}.{shadowed}'
 
 
 def _is_required(processors: Sequence[Processor], case: Case) -> bool:

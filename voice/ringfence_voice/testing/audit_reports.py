@@ -27,6 +27,7 @@ def table(cases: list[Case]) -> str:
         rows.append([name, *(case.verdict for case in group)])
     widths = [max(6, *map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] + [""]
+    lines += dict.fromkeys(f"preprocessor {case.name}: {case.note}" for case in guards if case.note)
     for case in cases:
         lines += [f"BREACH: {case.name}, {case.fault}: {breach}" for breach in case.breaches]
         if case.untested:
@@ -49,8 +50,8 @@ def junit(cases: list[Case]) -> bytes:
             SubElement(test, "failure", message="; ".join(case.breaches)).text = _story(case)
         elif case.untested:
             SubElement(test, "error", message=f"could not be tested: {case.untested}").text = _story(case)
-        elif case.warning:
-            SubElement(test, "system-out").text = case.warning
+        elif case.warning or case.note:
+            SubElement(test, "system-out").text = case.warning or case.note
     suites = Element("testsuites")
     suites.append(suite)
     return bytes(tostring(suites, "utf-8", xml_declaration=True))
