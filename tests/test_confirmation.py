@@ -8,7 +8,7 @@ from dictation import GARBLED, Unsure, utterance
 from ringfence import Data, Tool
 from ringfence.api.party import Party
 from ringfence.runtime.text import conversation
-from ringfence.turns.consent import ANSWERS, is_clear_yes
+from ringfence.turns.consent import ANSWERS, echoes_of, is_clear_yes
 from support import clip, take_turn
 
 DIARY = """
@@ -64,7 +64,26 @@ def booked():
 )
 def test_what_is_a_clear_yes(language, yeses, others):
     answers = [*yeses.split("|"), *others.split("|")]
-    assert [each for each in answers if is_clear_yes(each, language, "Book")] == yeses.split("|")
+    assert [each for each in answers if is_clear_yes(each, language, ["Book"])] == yeses.split("|")
+
+
+@pytest.mark.parametrize(
+    ("question", "yeses", "others"),
+    [
+        (
+            "Shall I open a refund case for order ",
+            "Yes, refund it|yes open it|okay, open the refund|yes I want a refund|Yes, no problem|Sure, why not",
+            "refund it|no problem|why not|okay, no refund|yes, no, problem|sure, why not Friday|okay shall I|ok, order",
+        ),
+        ("Cancel the order ", "yes, cancel it", "okay, order it|yes I want the order"),
+        ("That is ten dollars. Would you like me to pay ", "yes, pay it", "yes, would it"),
+        ("Is ", "it is correct", "is that correct|is it okay"),
+        ("", "yes", "yes, book it"),
+    ],
+)
+def test_a_yes_may_repeat_what_the_question_offers(question, yeses, others):
+    answers = [*yeses.split("|"), *others.split("|")]
+    assert [each for each in answers if is_clear_yes(each, "en", echoes_of(question, "en"))] == yeses.split("|")
 
 
 @given(st.sampled_from(list(ANSWERS)), st.data())
@@ -73,14 +92,14 @@ def test_a_no_anywhere_spoils_it(language, data):
     phrases = data.draw(st.lists(st.sampled_from(answers.yes.split(",")), min_size=1, max_size=3))
     assert is_clear_yes(" ".join(phrases), language)
     no = data.draw(st.sampled_from(answers.no.split(",")))
-    assert not is_clear_yes(" ".join(data.draw(st.permutations([*phrases, no]))), language, no)
+    assert not is_clear_yes(" ".join(data.draw(st.permutations([*phrases, no]))), language, [no])
 
 
 @pytest.mark.parametrize("question", ["Book {date}?", "Book {}?", "Book {day?", " ", True])
 def test_a_bad_question_is_refused_at_once(question):
     def book(day: str): ...
 
-    with pytest.raises((TypeError, ValueError), match="('book':|Tool's) `confirm`"):
+    with pytest.raises((TypeError, ValueError), match=r"('book':|Tool's) `confirm`"):
         Tool(book, confirm=question)
 
 

@@ -19,7 +19,7 @@ class Confirmation:
     call: ToolCall
     by: str  # which of the agent's models made it
     question: Question
-    verb: str  # the question's first word, if that is no argument
+    echoes: list[str]  # the question's words that a yes may repeat
     turn_id: str
     at: float = field(default_factory=time.time)
     is_void: bool = False
@@ -37,7 +37,7 @@ class Confirmation:
             return False
         if input.source == "keyed":
             return own_words == passed == YES_KEY
-        if not all(is_clear_yes(each, language, self.verb) for each in (own_words, passed)):
+        if not all(is_clear_yes(each, language, self.echoes) for each in (own_words, passed)):
             return False
         confidence = min([input.confidence, *(each for _, each in input.word_confidences)])
         return confidence >= MIN_CONFIDENCE and not any(says_no(each, language) for each in input.alternatives)

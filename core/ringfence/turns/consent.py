@@ -1,6 +1,8 @@
 """A clear yes has nothing else in it but courtesies. The words of languages but English are model-translated."""
 
+import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,6 +10,9 @@ from ..api.language import language_of
 from ..common.words import plain_words
 
 MAX_ANSWER_CHARS = 200
+_OFFER = re.compile(r"(?:(?:shall|should|can|may) (?:i|we)|(?:do you want|would you like)(?: me| us)? to) ")
+_NO_VERBS = "am is are was were do does did have has can could may shall should will would what which why how when so"
+_LIGHT_VERBS = "open make place start create file submit issue request process"  # "open a refund" is "refund"
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,7 @@ class Answers:
     yes: str
     no: str
     courtesies: str  # which are no yes by themselves
+    idioms: str = ""  # courtesies that hold a word for no
 
 
 ANSWERS = {
@@ -26,6 +32,7 @@ ANSWERS = {
         "absolutely, certainly, definitely, of course, sounds good, that sounds good",
         "no, nope, nah, not, don't, never, wait, stop",
         "please, thanks, thank you, it, that, I do, I would, it is, great, perfect, sir, ma'am, oh, uh, um",
+        "no problem, not a problem, no worries, why not",
     ),
     "es": Answers(
         "sí, claro, claro que sí, vale, ok, de acuerdo, correcto, es correcto, así es, eso es, está bien, adelante, "
@@ -59,13 +66,27 @@ def yes_and_no(language: str) -> list[str]:
     return [each.partition(",")[0] for each in (answers.yes, answers.no)] if answers else []
 
 
-def is_clear_yes(text: str, language: str, verb: str = "") -> bool:
-    """`verb` is the question's own, as in "yes, book it"."""
+def echoes_of(question: str, language: str) -> list[str]:
+    """The words of a question that a yes may repeat, as in "yes, book it". `question` ends before any argument."""
+    words = list(plain_words(question))
+    if language_of(language) != "en":
+        return words[:1]
+    offer = _OFFER.search(text := " ".join(words))
+    verb, *rest = (text[offer.end() :].split() if offer else words) or [""]
+    if not verb or verb in _NO_VERBS.split():  # or "is that correct" would be a yes to "Is Monday correct?"
+        return []
+    if verb in _LIGHT_VERBS.split() and rest[1:] and rest[0] in ("a", "an", "the"):
+        noun = rest[1]
+        return [verb, noun, *(f"{want} {the} {noun}" for want in ("", "I want") for the in (rest[0], "the"))]
+    return [verb]
+
+
+def is_clear_yes(text: str, language: str, echoes: Collection[str] = ()) -> bool:
     answers = _answers_in(language)
     if len(text) > MAX_ANSWER_CHARS or any(map(_casts_doubt, text)) or says_no(text, language):
         return False
     words, yeses = plain_words(text), _phrases(answers.yes)
-    allowed = yeses | _phrases(answers.courtesies) | {plain_words(verb)}
+    allowed = yeses | _phrases(answers.courtesies) | _phrases(answers.idioms) | set(map(plain_words, echoes))
     reached = {(0, False)}  # each place where a phrase can end, and whether a yes came before it
     for start in range(len(words)):
         for has_yes in [each for each in (False, True) if (start, each) in reached]:
@@ -75,8 +96,11 @@ def is_clear_yes(text: str, language: str, verb: str = "") -> bool:
 
 
 def says_no(text: str, language: str) -> bool:
-    spaced = f" {' '.join(plain_words(text))} "
-    return any(f" {' '.join(each)} " in spaced for each in _phrases(_answers_in(language).no))
+    answers, spaced = _answers_in(language), f" {' '.join(plain_words(text))} "
+    for idiom in filter(None, map(str.strip, answers.idioms.split(","))):
+        if idiom in text.casefold():  # unpunctuated, since "no, problem" is no idiom
+            spaced = spaced.replace(f" {idiom} ", " ")
+    return any(f" {' '.join(each)} " in spaced for each in _phrases(answers.no))
 
 
 def _answers_in(language: str) -> Answers:

@@ -12,7 +12,7 @@ from ..common.failure import Failure
 from ..common.tasks import Tasks
 from .actions import Actions
 from .confirmation import Confirmation
-from .consent import yes_and_no
+from .consent import echoes_of, yes_and_no
 from .history import History
 from .jobs import Job, JobRunner
 from .joining import without_additions
@@ -84,10 +84,10 @@ class ToolCalls:
         )
         if failure or "error" in question:
             return {"error": "Not run: the question to confirm it could not be made."} if failure else question
-        verb = next(iter(str(tool.confirm).partition("{")[0].split()), "")
+        echoes = echoes_of(str(tool.confirm).partition("{")[0], turn.language)
         # It will be sent back alone, and only the first call of a reply is signed.
         signed = replace(reply.calls[0], name=call.name, arguments=call.arguments, id=ToolCall(call.name).id)
-        turn.asks = Confirmation(signed, reply.by, question, verb, turn.id)
+        turn.asks = Confirmation(signed, reply.by, question, echoes, turn.id)
         self._actions.take(job, Expect(choices=yes_and_no(turn.language)))
         return {"note": ASKING}
 
