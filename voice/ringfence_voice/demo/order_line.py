@@ -1,5 +1,6 @@
-"""An order line with no LLM: a plain function answers. `ringfence demo` serves it; copy it to begin your own."""
+"""An order line with no LLM: a plain function answers. `ringfence demo` serves it."""
 
+import json
 import re
 
 from ringfence import (
@@ -10,6 +11,8 @@ from ringfence import (
     Conversation,
     Proceed,
     Rewrite,
+    Tool,
+    ToolCall,
     User,
     current_call,
     postprocessor,
@@ -19,18 +22,33 @@ from ringfence import (
 from ringfence.guards import rate_limit, redact_card_numbers
 
 ORDER_DIGITS = 6
-ORDER_NUMBER = re.compile(rf"\b\d{{{ORDER_DIGITS}}}\b")
 SAMPLE_ORDERS = {"123456": "was delivered on Monday", "482913": "has shipped, and should arrive on Friday"}
 MENU = "I can check an order, or open a refund ticket. Which would you like?"
+ANYTHING_ELSE = "Anything else?"
+
+STATUS = re.compile(r"\b(where|when|status|check|track|arrived?|delivery|delivered|package)\b")
+REFUSAL = re.compile(r"\b(no|nope|nah|not|dont|never|cancel|stop|forget)\b")
+NO_REFUND = re.compile(r"\b(no|not|dont|without|cancel|forget|never mind)( longer| want| need| a| the| any)* refund")
+GOODBYE = re.compile(r"\b((good ?)?bye( now)?|thats all|that is all)( thanks| thank you)?$")
+NOTHING_ELSE = re.compile(r"((no|nope|nothing|nothing else|thanks|thank you)( |$))+")
+
+
+def plain(text: str) -> str:
+    """As the recognizer would give it, so that typed and spoken turns are read alike."""
+    return " ".join(re.findall(r"\w+", re.sub("['’]", "", text.lower())))
+
+
+def asks_for_refund(text: str) -> bool:
+    return "refund" in NO_REFUND.sub("", text)
 
 
 @preprocessor(priority=20)
 def order_id_guard(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
     """Ask for an order number before the model sees a refund request."""
-    text = text_of(messages)
-    if re.search("refund", text, re.IGNORECASE) and not re.search(r"\b\d{6,}\b", text):
-        current_call().state["wants"] = "refund"
-        current_call().expect_digits(ORDER_DIGITS)
+    call, text = current_call(), plain(text_of(messages))
+    if asks_for_refund(text) and not re.search(r"\b\d{6,}\b", text) and "offered" not in call.state:
+        call.state["wants_refund"] = True
+        call.expect_digits(ORDER_DIGITS)
         return Block("Please include your order number so I can look up the refund.")
     return Proceed()
 
@@ -50,47 +68,58 @@ def house_style(user: User, message: object, response: str, channel: str) -> Rew
     return Rewrite(response.replace("ticket", "case"))
 
 
-def answer(conversation: Conversation) -> str:
-    call, text = current_call(), str(conversation[-1]["content"]).lower()
-    words = set(re.findall(r"[\w']+", text))
-    if order := call.state.pop("confirming", None):
-        if words & {"no", "nope", "not", "don't", "cancel"}:
-            return "All right, I've left that order as it is. Anything else?"
-        if words & {"yes", "yeah", "yep", "sure", "correct", "okay"}:
-            return open_refund(order)
-    if "refund" in text:
-        call.state["wants"] = "refund"
-    if number := ORDER_NUMBER.search(text):
-        return about_order(call, number[0])
-    if re.search(r"\d{3}", text) or words & {"order", "check", "status", "where", "delivery", "package"}:
-        call.expect_digits(ORDER_DIGITS)
-        return "Please say, or key in, your six digit order number."
-    if words & {"bye", "goodbye", "nothing"} or words <= {"no", "thanks", "thank", "you", "that's", "all"}:
+def open_refund(order: str) -> dict[str, str]:
+    """Where a call to your order system would go. Ringfence runs it only after a clear yes to its question."""
+    return {"opened": order}
+
+
+def answer(conversation: Conversation) -> str | ToolCall:
+    call, last = current_call(), conversation[-1]
+    # These last for one turn, unless the reply is still about the refund.
+    offered, wanted = call.state.pop("offered", None), call.state.pop("wants_refund", False)
+    if last["role"] == "tool":
+        if "error" in json.loads(last["content"]):
+            return f"Sorry, I can't tell whether that refund was opened. {ANYTHING_ELSE}"
+        return f"Done. I've opened a refund ticket for order {offered}. {ANYTHING_ELSE}"
+
+    text, asked = plain(str(last["content"])), str(conversation[-2]["content"]) if conversation[1:] else ""
+    if GOODBYE.search(text) or (asked.endswith(ANYTHING_ELSE) and not wanted and NOTHING_ELSE.fullmatch(text)):
         call.hang_up()
         return "Thanks for calling. Goodbye."
+    about_refund = bool(wanted or offered) and not STATUS.search(text)
+    wants_refund = asks_for_refund(text) or (about_refund and not NO_REFUND.search(text))
+    numbers = [each for each in re.findall(r"\d{3,}", text) if each != offered]
+    if numbers and len(numbers[-1]) == ORDER_DIGITS:  # the last, in case the caller corrects themselves
+        return about_order(call, numbers[-1], wants_refund)
+    if about_refund and not numbers and REFUSAL.search(text):
+        return f"All right, I haven't opened a refund. {ANYTHING_ELSE}"
+    if offered and not numbers:  # that was no clear yes, or the tool would have run
+        return about_order(call, offered, wants_refund)
+    if numbers or STATUS.search(text) or "order" in text.split():
+        return ask_for_number(call, "Please say, or key in, your six digit order number.", wants_refund)
     return MENU
 
 
-def about_order(call: Call, order: str) -> str:
+def about_order(call: Call, order: str, wants_refund: bool) -> str | ToolCall:
     if order not in SAMPLE_ORDERS:
-        call.expect_digits(ORDER_DIGITS)
-        return f"I can't find order {order}. Could you give me the number again?"
-    if call.state.pop("wants", None) == "refund":
-        call.state["confirming"] = order
-        call.expect_yes_or_no()
-        return f"Shall I open a refund ticket for order {order}?"
-    return f"Order {order} {SAMPLE_ORDERS[order]}. Anything else?"
+        return ask_for_number(call, f"I can't find order {order}. Could you give me the number again?", wants_refund)
+    if wants_refund:
+        call.state["offered"] = order
+        return ToolCall("open_refund", json.dumps({"order": order}))
+    return f"Order {order} {SAMPLE_ORDERS[order]}. {ANYTHING_ELSE}"
 
 
-def open_refund(order: str) -> str:
-    """Where a call to your order system would go."""
-    return f"Done. I've opened a refund ticket for order {order}. Anything else?"
+def ask_for_number(call: Call, question: str, wants_refund: bool) -> str:
+    call.state["wants_refund"] = wants_refund
+    call.expect_digits(ORDER_DIGITS)
+    return question
 
 
 agent = Agent(
     name="Order line",
     model=answer,
     greeting="Welcome to the order line. How can I help?",
+    tools=[Tool(open_refund, confirm="Shall I open a refund ticket for order {order}?")],
     pre_processors=[rate_limit(), redact_card_numbers(), order_id_guard, fraud_check],
     post_processors=[house_style],
 )
