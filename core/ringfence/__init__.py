@@ -9,6 +9,7 @@ from .api.data import Data, Entry
 from .api.mcp import MCPServer
 from .api.messages import ChatMessage, FileMessage, ImageMessage, TextMessage, text_of
 from .api.model import Conversation
+from .api.on_failure import OnFailure
 from .api.phrases import Phrases
 from .api.processors import PostProcessor, PreProcessor, postprocessor, preprocessor
 from .api.reply import Reply
@@ -36,9 +37,9 @@ def open_store(agent: Agent | str | Path | None) -> AbstractContextManager[None]
 
 __all__ = [
     "Agent", "Block", "Call", "ChatMessage", "Conversation", "Data", "Entry", "FileMessage", "ImageMessage", "Input",
-    "Language", "Lua", "LuaAgent", "LuaPostprocessor", "LuaPreprocessor", "MCPServer", "OpenAIModel", "Pacing",
-    "Phrases", "PostProcessor", "PostProcessorOverride", "PostProcessorResult", "PreProcessor", "PreProcessorOverride",
-    "PreProcessorResult", "Proceed", "Reply", "Rewrite", "RingfenceError", "StoreConflict", "StoreError", "TextMessage",
-    "Tool", "ToolCall", "User", "Webhook", "current_call", "env", "open_store", "postprocessor", "preprocessor",
-    "text_of",
+    "Language", "Lua", "LuaAgent", "LuaPostprocessor", "LuaPreprocessor", "MCPServer", "OnFailure", "OpenAIModel",
+    "Pacing", "Phrases", "PostProcessor", "PostProcessorOverride", "PostProcessorResult", "PreProcessor",
+    "PreProcessorOverride", "PreProcessorResult", "Proceed", "Reply", "Rewrite", "RingfenceError", "StoreConflict",
+    "StoreError", "TextMessage", "Tool", "ToolCall", "User", "Webhook", "current_call", "env", "open_store",
+    "postprocessor", "preprocessor", "text_of",
 ]  # fmt: skip

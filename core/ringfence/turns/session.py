@@ -157,14 +157,14 @@ class Session:
     async def _guard(
         self, turn: Turn, chain: ProcessorChain, previous: Turn | None, lost: Failure | None, reader: AnswerReader
     ) -> None:
-        apology = turn.phrases.apology
         if lost:
             turn.add_step("recognizer", "recognizer", "failed", turn.began, failure=lost)
         if previous and previous.owes_apology:
             # These words may be the rest of those that failed, and mean the opposite without them.
-            turn.fail(apology, **{key: previous.metadata[key] for key in CAUSES if key in previous.metadata})
+            causes = {key: previous.metadata[key] for key in CAUSES if key in previous.metadata}
+            turn.fail_as(previous.on_failure, **causes)
         elif lost:
-            turn.fail(apology, failedRecognition=True)
+            turn.fail(turn.phrases.apology, failedRecognition=True)
         else:
             if previous and turn.joined:
                 join_messages(previous, turn, reader)

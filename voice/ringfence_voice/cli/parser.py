@@ -105,6 +105,9 @@ def _add_serving(commands: _Commands) -> None:
 
 
 def _add_trying(commands: _Commands) -> None:
+    init = commands.add("init", "init", "Write a small agent, its test and a .env. No file is overwritten.")
+    init.add_argument("folder", nargs="?", type=Path, default=Path(), help="default: the current one")
+
     summary = "Play recordings into one call, faster than real time."
     call = commands.add("call", "call", summary, SPEECH, store=True, agent="optional")
     call.add_argument("recordings", nargs="+", type=Path, help="WAV, MP3, Ogg, FLAC, M4A or .ulaw files, in order")
