@@ -34,7 +34,7 @@ VOICEMAILS = (
     "NAME vm-isonphone vm-intro beep",
 )
 ANNOUNCEMENTS = ("vm-mailboxfull", "ss-noservice", "vm-nobodyavail", "priv-recordintro beep")
-PEOPLE = {"short": "one word", "names": "a name", "numbers": "a number", "orders": "a sentence"}
+PEOPLE = ("short", "names", "numbers", "orders")
 MESSAGE = "Kindly ring us back."
 WATCH_S = 8.0  # after the last sound
 
@@ -65,8 +65,10 @@ def speech(clip: Clip) -> bytes:
 def answers(clips: list[Clip], voices: list[Path], count: int) -> Iterator[Answer]:
     draw = random.Random(0)
     by_kind = {kind: [clip for clip in clips if clip.kind == kind] for kind in PEOPLE}
-    for kind, label in PEOPLE.items():
+    names = [clip for clip in by_kind["names"] if clip.end - clip.start < 5]  # the rest are spelled slowly
+    for kind in PEOPLE:
         for clip in draw.sample(by_kind[kind], min(count, len(by_kind[kind]))):
+            label = "one word" if kind == "short" else "up to 5 s" if clip.end - clip.start <= 5 else "over 5 s"
             yield Answer(f"person: {label}", clip.path.name, speech(clip))
     for sentences, label in ((0, "a word"), (1, "a word and a sentence"), (2, "a word and two sentences")):
         for _ in range(count // 2):
@@ -78,7 +80,7 @@ def answers(clips: list[Clip], voices: list[Path], count: int) -> Iterator[Answe
         for script in (*VOICEMAILS, *ANNOUNCEMENTS):
             files = [voice / f"{name}.gsm" for name in script.split() if name != "NAME"]
             if all(file.exists() for file in files):
-                pcm = speech(draw.choice(by_kind["names"])) + pause(0.4) if "NAME" in script else b""
+                pcm = speech(draw.choice(names)) + pause(0.4) if "NAME" in script else b""
                 pcm += b"".join(piece for file in files for piece in read_audio(file, PHONE_BAND))
                 kind = "voicemail" if script in VOICEMAILS else "announcement"
                 language = "English" if voice.name.startswith("en") else "another language"

@@ -29,7 +29,8 @@ _RECORDING = _any_of(
 )
 # A person says these too, of somebody else, though hardly as their first words.
 _ABSENCE = _any_of(
-    r"(not|isn t) available|unavailable|(can t|cannot|unable to) (take|come to|get to|answer)|missed your call",
+    r"(not|isn t|no one is|nobody is) available|unavailable|missed your call",
+    r"(can t|cannot|unable to) (take|come to|get to|answer)",
     r"get back to you|(office is|we are|we re) (now |currently )?closed|is on the phone|at extension",
     r"no (esta|se encuentra) disponible|pas disponible|nicht erreichbar",
 )
