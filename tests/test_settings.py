@@ -10,8 +10,8 @@ import pytest
 from ringfence import RingfenceError
 from ringfence.store.location import locate_store
 from ringfence_voice.call.settings import SpeechSettings
-from ringfence_voice.cli.options import VARIABLES
 from ringfence_voice.common.downloads import cache_folder
+from ringfence_voice.common.environment import VARIABLES
 from ringfence_voice.server.settings import ServerSettings
 from support import SCRIPTED, clip, ringfence
 

@@ -3,16 +3,13 @@
 import contextlib
 import gc
 import importlib
-import logging
-import os
 import sys
 from collections.abc import Sequence
 
 from ringfence import RingfenceError
-from ringfence.common.failure import without_error_messages
 
-from .options import load_environment, set_error_messages
-from .parser import LOG_LEVELS, build_parser
+from ..common.environment import load_environment, set_error_messages, start_logging, use_one_matrix_thread
+from .parser import build_parser
 
 
 def finish_loading() -> None:
@@ -25,15 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         load_environment()
         args = build_parser().parse_args(arguments)
-        # Vosk and NumPy would each start a thread for every core, for matrices too small to gain by it.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        args.output, args.arguments = sys.stdout, sys.argv[1:] if arguments is None else arguments
-        if args.log_level.lower() not in LOG_LEVELS:
-            raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {args.log_level!r}.")
+        args.output = sys.stdout
+        use_one_matrix_thread()
+        start_logging(args.log_level)
         set_error_messages(args.log_error_messages)
-        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-        logging.getLogger().handlers[0].addFilter(without_error_messages)
-        logging.getLogger("ringfence").setLevel(args.log_level.upper())
         import uvloop
 
         module, _, function = args.handler.partition(":")

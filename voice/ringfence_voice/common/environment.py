@@ -1,18 +1,14 @@
-"""Settings as flags, environment variables and lines of `.env`, in that order of precedence."""
+"""How a command or a server begins: `.env`, which the environment beats as flags beat both, and the log."""
 
-import argparse
-import inspect
+import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ringfence import RingfenceError
-from ringfence.common.failure import SHOW_MESSAGES
+from ringfence.common.failure import SHOW_MESSAGES, without_error_messages
 from ringfence.common.switches import as_switch
 
-if TYPE_CHECKING:
-    from ..common.settings import Settings
-
+LOG_LEVELS = ("debug", "info", "warning", "error")
 # Listed, so that a quick command need not import pydantic to spot a misspelling. A test holds it to the settings.
 VARIABLES = {
     *"TWILIO_AUTH_TOKEN TWILIO_ACCOUNT_SID TELNYX_PUBLIC_KEY PLIVO_AUTH_TOKEN".split(),
@@ -67,14 +63,15 @@ def set_error_messages(flag: bool | None) -> None:
     os.environ[SHOW_MESSAGES] = str(shown).lower()
 
 
-def add_settings(parser: argparse.ArgumentParser, settings: type["Settings"]) -> None:
-    """With a section for each class that declares some."""
-    from ..common.settings import flag
+def start_logging(level: str) -> None:
+    """To standard error, unless the program has a log of its own."""
+    if level.lower() not in LOG_LEVELS:
+        raise RingfenceError(f"--log-level must be one of {', '.join(LOG_LEVELS)}, not {level!r}.")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    logging.getLogger().handlers[0].addFilter(without_error_messages)
+    logging.getLogger("ringfence").setLevel(level.upper())
 
-    for part in reversed(settings.__mro__):
-        section = parser.add_argument_group(part.__doc__)
-        for name in filter(settings.model_fields.__contains__, inspect.get_annotations(part)):
-            field = settings.model_fields[name]
-            is_plain = field.default and isinstance(field.default, str | int | float)
-            notes = f"default: {field.default}; " * bool(is_plain) + settings.variable(name)
-            section.add_argument(flag(name), metavar="…", help=f"{field.description} [{notes}]")
+
+def use_one_matrix_thread() -> None:
+    """Vosk and NumPy would each start a thread for every core, for matrices too small to gain by it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
