@@ -131,7 +131,8 @@ class Server:
 
     def __init__(self, folder, *arguments, agent=SCRIPTED, prepare=None, **environment):
         self.log_file = folder / "server.log"
-        command = [RINGFENCE, *(["serve", agent] if agent else ["demo"]), "--port", "0", *arguments]
+        agents = [agent] if isinstance(agent, str) else agent
+        command = [RINGFENCE, *(["serve", *agents] if agents else ["demo"]), "--port", "0", *arguments]
         # Other tests keep this machine busy, for which a server would turn calls away and ask callers to hold.
         environment = os.environ | {"RINGFENCE_MAX_CALLS": "200", "HOLDING_AFTER": "20"} | environment
         with self.log_file.open("w") as log:

@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 
 from carrier import CREDENTIALS
+from host_app import HostApp
 from phones import EVERY_LINE, LINES
 from support import APOLOGY, Server, apology_sound, likeness, until
 
@@ -19,7 +20,7 @@ class Exchange:
 
     async def get(self, path, condition=lambda _: True):
         async with asyncio.timeout(60):
-            while not condition(found := await (await self.http.get(f"/inspector/calls{path}")).json()):
+            while not condition(found := await (await self.http.get(f"inspector/calls{path}")).json()):
                 await asyncio.sleep(0.1)
         return found
 
@@ -42,17 +43,29 @@ class Exchange:
         return reason(await self.get("", reason))
 
 
-@pytest.fixture(scope="module")
-def switchboard(tmp_path_factory):
-    options = (*EVERY_LINE, "--line-timeout", "6", "--allow-dial", "+1555")
-    with Server(tmp_path_factory.mktemp("lines"), *options, **CREDENTIALS) as server:
+MOUNTED = """
+from agents.scripted import agent
+app.mount("/api/voice", asgi(agent, sip_port=0, audiosocket_port=0, line_timeout=6, allow_dial=["+1555"]))
+"""
+
+
+@pytest.fixture(scope="module", params=["command", pytest.param("mounted", marks=pytest.mark.peers)])
+def switchboard(tmp_path_factory, request):
+    folder, options = tmp_path_factory.mktemp("lines"), (*EVERY_LINE, "--line-timeout", "6", "--allow-dial", "+1555")
+    if request.param == "command":
+        starting = Server(folder, *options, **CREDENTIALS)
+    else:
+        starting = HostApp(folder, MOUNTED, "--ws-ping-interval=2", "--ws-ping-timeout=4", **CREDENTIALS)
+    with starting as server:
+        if request.param == "mounted":
+            server.visit("/api/voice")
         yield server
         assert "a background task failed" not in server.log
 
 
 @pytest.fixture
 async def exchange(switchboard):
-    async with aiohttp.ClientSession(switchboard.url) as http:
+    async with aiohttp.ClientSession(f"{switchboard.url}/") as http:
         yield Exchange(switchboard, http)
 
 

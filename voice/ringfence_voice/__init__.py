@@ -14,6 +14,7 @@ _NAMES_BY_MODULE = {
     ".call.line": "Line Notice",
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
+    ".server.library": "asgi serve",
     ".speech": """BatchRecognizer EnergyDetector Expect Frame Pause Recognition Recognizer RuleBasedTurnDetector
         SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Vocabulary Word
         CartesiaSynthesizer DeepgramRecognizer ElevenLabsSynthesizer OpenAIRecognizer OpenAISynthesizer
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from .call.line import Line, Notice
     from .call.settings import SpeechSettings
     from .outbound import place_call
+    from .server.library import asgi, serve
     from .speech import (
         BatchRecognizer,
         CartesiaSynthesizer,
@@ -75,5 +77,5 @@ __all__ = [
     "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "Playout", "Recognition", "Recognizer",
     "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
     "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word",
-    "WyomingRecognizer", "WyomingSynthesizer", "identity_of", "place_call",
+    "WyomingRecognizer", "WyomingSynthesizer", "asgi", "identity_of", "place_call", "serve",
 ]  # fmt: skip

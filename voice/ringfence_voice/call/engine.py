@@ -2,9 +2,9 @@
 
 import asyncio
 import importlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, aclosing, asynccontextmanager, closing
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from ringfence import OpenAIModel
@@ -20,7 +20,7 @@ from .line import Clock, Line
 from .other_languages import OtherLanguages
 from .recording import prepare_folder
 from .settings import SpeechSettings
-from .speech_engines import SpeechEngines, vocabulary_of
+from .speech_engines import SpeechEngines, shared_engines
 
 ANY_NUMBER = ("+",)  # for a line that is only simulated
 
@@ -74,25 +74,39 @@ async def open_engine(
     store_url: str | None = None,
     *,
     model: Model | None = None,
-    allow_dial: tuple[str, ...] = ANY_NUMBER,
-    meanwhile: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Engine]:
     async with aclosing(Runtime.load(reference, store_url)) as runtime:
         runtime.agent.model = model or runtime.agent.model
+        async with run_engines([runtime], settings) as (engine,):
+            yield engine
 
-        def load_the_rest() -> None:
-            meanwhile()
+
+@asynccontextmanager
+async def run_engines(
+    runtimes: Sequence[Runtime],
+    settings: SpeechSettings,
+    allow_dial: tuple[str, ...] = ANY_NUMBER,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> AsyncIterator[list[Engine]]:
+    """Starts the agents, with speech engines that they share."""
+
+    def load_the_rest() -> None:
+        meanwhile()
+        for runtime in runtimes:
             runtime.store.open()
             if isinstance(runtime.agent.model, OpenAIModel):
                 importlib.import_module("openai")
 
+    async with AsyncExitStack() as held:
         # The models load mostly outside the GIL, so libraries can be imported at the same time.
-        with ExitStack() as held:
-            with ThreadPoolExecutor(1) as loader:
-                loader.submit(load_the_rest)
-                engines = held.enter_context(closing(SpeechEngines(settings, vocabulary_of(runtime))))
-                engines.recognizer(runtime.agent)
-                engines.synthesizer(runtime.agent)
+        with ThreadPoolExecutor(1) as loader:
+            loader.submit(load_the_rest)
+            speech = held.enter_context(shared_engines(runtimes, settings))
+            for runtime, each in speech.items():
+                each.recognizer(runtime.agent)
+                each.synthesizer(runtime.agent)
+        engines = []
+        for runtime, each in speech.items():
             await runtime.start()
-            async with run_engine(runtime, engines, settings.record, allow_dial) as engine:
-                yield engine
+            engines.append(await held.enter_async_context(run_engine(runtime, each, settings.record, allow_dial)))
+        yield engines

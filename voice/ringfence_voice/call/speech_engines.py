@@ -1,7 +1,8 @@
 """Choosing speech engines, for an agent and a language. Each is loaded once, if it is chosen."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -175,8 +176,25 @@ def connect(*engines: object) -> None:
         warm(engine)
 
 
-def vocabulary_of(runtime: Runtime) -> Vocabulary:
-    return Vocabulary(tuple(runtime.agent.vocabulary), tuple(runtime.rollout.chain.listen_for))
+def vocabulary_of(*runtimes: Runtime) -> Vocabulary:
+    examples = [phrase for runtime in runtimes for phrase in runtime.agent.vocabulary]
+    keywords = [phrase for runtime in runtimes for phrase in runtime.rollout.chain.listen_for]
+    return Vocabulary(tuple(examples), tuple(keywords))
+
+
+@contextmanager
+def shared_engines(runtimes: Sequence[Runtime], settings: SpeechSettings) -> Iterator[dict[Runtime, SpeechEngines]]:
+    """One set for the agents of each language. `--stt-model` and `--voice` are for the first agent's language."""
+    languages = {runtime: language_of(runtime.agent.language or settings.language or "en") for runtime in runtimes}
+    with ExitStack() as held:
+        engines: dict[str, SpeechEngines] = {}
+        for language in dict.fromkeys(languages.values()):
+            vocabulary = vocabulary_of(*(runtime for runtime in runtimes if languages[runtime] == language))
+            first_voice_stays = settings.tts not in ("pyttsx3", "piper", "wyoming")  # as it speaks any language
+            others = {"stt_model": None, "voice": settings.voice * first_voice_stays}
+            own = settings.model_copy(update=others) if engines else settings
+            engines[language] = held.enter_context(closing(SpeechEngines(own, vocabulary)))
+        yield {runtime: engines[language] for runtime, language in languages.items()}
 
 
 def fitted_to(recognizer: Recognizer, vocabulary: Vocabulary) -> Recognizer:

@@ -75,6 +75,11 @@ class ServerContext:
         return base + ("" if urlsplit(base).path else arrived.mount) + arrived.path
 
     @property
+    def knows_url(self) -> bool:
+        """A mounted server learns its prefix only from a request."""
+        return bool(HTTP in self.listeners.ports or arrival.get().address or urlsplit(self.settings.public_url).path)
+
+    @property
     def prefix(self) -> str:
         return urlsplit(self.url).path
 

@@ -70,14 +70,14 @@ def _read_datagram(udp: socket.socket, name: str, receiver: Receiver) -> None:
 
 
 @contextlib.contextmanager
-def listen(settings: ServerSettings, transports: list[Transport]) -> Iterator[Listeners]:
+def listen(settings: ServerSettings, transports: list[Transport], http: bool = True) -> Iterator[Listeners]:
     """Claim the ports. Do this before loading models, so that a busy one is reported at once."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_DESCRIPTORS)), hard))
     phone_host, listeners = settings.phone_host or settings.host, Listeners()
     wanted: list[tuple[str, str, int | None, bool, str]] = [
-        (HTTP, settings.host, settings.port, False, "--host and --port")
+        (HTTP, settings.host, settings.port if http else None, False, "--host and --port")
     ]
     for each in transports:
         wanted.append((each.name, phone_host, each.port, each.takes_datagrams, f"--phone-host and {each.port_setting}"))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -31,6 +32,8 @@ def server_log(log_format: str) -> Iterator[None]:
     queued.addFilter(without_error_messages)
     queued.setFormatter(JsonFormatter() if log_format == "json" else first.formatter)
     root.handlers[0] = queued
+    # A fork of this process, such as a script's fork server, does not have the thread.
+    os.register_at_fork(after_in_child=lambda: root.handlers.__setitem__(slice(1), [first]))
     logging.captureWarnings(True)
     log_uncaught_errors()
     try:

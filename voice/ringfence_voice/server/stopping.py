@@ -1,11 +1,12 @@
 """The signals that stop a server, and how it leaves."""
 
 import asyncio
+import contextlib
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 
 from ringfence.store import Store
 
@@ -44,18 +45,25 @@ class Stop:
             self._draining.cancel()
 
 
-def exit_status(store: Store) -> int:
-    return 1 if store.unwritten else 0
+def exit_status(stores: Sequence[Store]) -> int:
+    return 1 if any(store.unwritten for store in stores) else 0
 
 
-def exit_before_long(store: Store) -> None:
+@contextlib.contextmanager
+def exiting_before_long(stores: Sequence[Store], unless_closed: bool) -> Iterator[None]:
     """Once the calls are over. A thread that is stuck in a speech engine or the database would keep us alive."""
 
     def leave() -> None:
-        store.unwritten.report_loss()
+        for store in stores:
+            store.unwritten.report_loss()
         time.sleep(LAST_LINE_S)
-        os._exit(exit_status(store))
+        os._exit(exit_status(stores))
 
     last_resort = threading.Timer(EXIT_WITHIN_S, leave)
     last_resort.daemon = True
     last_resort.start()
+    try:
+        yield
+    finally:
+        if unless_closed:
+            last_resort.cancel()

@@ -41,9 +41,14 @@ class _ServerProcess:
 
 class Supervisor:
     def __init__(
-        self, settings: ServerSettings, transports: list[Transport], listeners: Listeners, arguments: Sequence[str]
+        self,
+        settings: ServerSettings,
+        transports: list[Transport],
+        listeners: Listeners,
+        arguments: Sequence[str],
+        variables: dict[str, str],
     ) -> None:
-        self._settings, self._listeners, self._arguments = settings, listeners, arguments
+        self._settings, self._listeners, self._arguments, self._variables = settings, listeners, arguments, variables
         self._servers = [_ServerProcess(index) for index in range(settings.workers)]
         self._transports = {each.name: each for each in transports}
         self._flows: OrderedDict[tuple[str, Hashable], _ServerProcess] = OrderedDict()
@@ -88,7 +93,7 @@ class Supervisor:
             server.process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", PROGRAM, *self._arguments),
                 pass_fds=shared + [each.fileno() for each in self._listeners.udp.values()],
-                env=os.environ | assignment | {SHARED_FOLDER: self._folder.name},
+                env=os.environ | self._variables | assignment | {SHARED_FOLDER: self._folder.name},
                 start_new_session=True,  # Ctrl-C is ours to pass on
             )
         if self._stopping:

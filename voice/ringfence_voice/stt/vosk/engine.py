@@ -78,7 +78,10 @@ class Vosk:
         return sorted({word for each in phrases for word in spoken_words(each, self.knows) if not self.knows(word)})
 
     def with_vocabulary(self, vocabulary: Vocabulary) -> "Vosk":
-        return self if vocabulary == self._vocabulary else Vosk(self._folder, self.language, vocabulary)
+        """Agents on one server share a model that was loaded with the words of them all."""
+        own = self._vocabulary
+        has_it = {*vocabulary.examples} <= {*own.examples} and {*vocabulary.keywords} <= {*own.keywords}
+        return self if has_it else Vosk(self._folder, self.language, vocabulary)
 
     def open(self, phone_band: bool) -> "VoskRecognition":
         return VoskRecognition(self, self._phone_band if phone_band else self._wideband)
