@@ -82,8 +82,8 @@ async def browse(url, credential=None, relay=None):
     headers = {"Authorization": f"Bearer {credential}"} if credential else {}
     client = Client(relay)
     try:
-        async with aiohttp.ClientSession(url) as client.http:
-            async with client.http.post("/webrtc", data=await client.offer(), headers=SDP | headers) as response:
+        async with aiohttp.ClientSession(f"{url}/") as client.http:
+            async with client.http.post("webrtc", data=await client.offer(), headers=SDP | headers) as response:
                 assert (response.status, response.content_type) == (201, "application/sdp"), await response.text()
                 client.location, client.answer = response.headers["Location"], await response.text()
             await client.peer.setRemoteDescription(RTCSessionDescription(client.answer, "answer"))

@@ -188,14 +188,14 @@ async def by_carrier(dialect, server):
 
 @asynccontextmanager
 async def by_audiosocket(server, uuid=None):
-    async with aiohttp.ClientSession(server.url) as http:
+    async with aiohttp.ClientSession(f"{server.url}/") as http:
         if uuid is None:
-            uuid = await (await http.post("/audiosocket/calls", data="caller=+15550100&transfer=yes")).text()
+            uuid = await (await http.post("audiosocket/calls", data="caller=+15550100&transfer=yes")).text()
         reader, writer = await asyncio.open_connection("127.0.0.1", server.ports["AudioSocket"])
         phone = AudioSocketPhone(writer)
 
         async def transferred_to():
-            return await (await http.get(f"/audiosocket/calls/{uuid}/transfer")).text()
+            return await (await http.get(f"audiosocket/calls/{uuid}/transfer")).text()
 
         phone.transferred_to = transferred_to
         phone.write(0x01, UUID(uuid).bytes)

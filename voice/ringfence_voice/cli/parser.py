@@ -6,10 +6,10 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-from .options import add_settings
+from ..common.environment import LOG_LEVELS
+from .flags import add_settings
 
 DEMO_AGENT = "ringfence_voice.order_line:agent"
-LOG_LEVELS = ("debug", "info", "warning", "error")
 KINDS = ("preprocessor", "postprocessor")
 VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")
 SERVER = "ringfence_voice.server.settings:ServerSettings"
@@ -85,11 +85,11 @@ def _add_serving(commands: _Commands) -> None:
 
     agent = os.environ.get("RINGFENCE_AGENT")
     demo = add("demo", "serve", "Serve the built-in order line.", log_level="info")
-    demo.set_defaults(agent=DEMO_AGENT, is_demo=True)
+    demo.set_defaults(agents=[DEMO_AGENT], is_demo=True)
 
-    serve = add("serve", "serve", "Serve an agent to browsers, phones and chats.", log_level="info")
-    help = "app.py:agent or module:agent [RINGFENCE_AGENT]"
-    serve.add_argument("agent", nargs="?" if agent else None, default=agent, help=help)
+    serve = add("serve", "serve", "Serve agents to browsers, phones and chats.", log_level="info")
+    help = "app.py:agent or module:agent; of several, each may follow +15550001= or /path= [RINGFENCE_AGENT]"
+    serve.add_argument("agents", nargs="*" if agent else "+", default=[agent], metavar="agent", help=help)
 
     add("doctor", "doctor", "Check all that `serve` needs, with the same settings.", agent="optional")
 
