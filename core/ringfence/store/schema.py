@@ -15,7 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
 
@@ -64,6 +64,8 @@ turns = Table(
     Column("thread", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("words", JSON(none_as_null=True)),
+    Column("call_key", Text),  # none on text, and in turns from format 0001
+    Column("details", JSON(none_as_null=True)),  # what is shown and never searched, such as timings
     Index("ix_turns_user", "agent", "user_id", "at"),
     Index("ix_turns_thread", "agent", "user_id", "channel", "thread", "at"),
     Index("ix_turns_at", "agent", "at"),
@@ -80,6 +82,7 @@ steps = Table(
     Column("verdict", Text, nullable=False),
     Column("duration", Double, nullable=False),
     Column("error", JSON(none_as_null=True)),
+    Column("start", Double),
     Index("ix_steps_verdict", "verdict", "id"),
     sqlite_autoincrement=True,
 )
@@ -118,4 +121,96 @@ tickets = Table(
     Column("digest", Text, primary_key=True),
     Column("value", JSON, nullable=False),
     Column("expires_at", Double, nullable=False, index=True),
+)
+# One agent's part of a call. A call that is handed on has a row for each part, with one `call_id`.
+calls = Table(
+    "calls",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("call_id", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("direction", Text),  # unknown for calls from format 0001
+    Column("caller", Text),
+    Column("called", Text),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("seen_at", Double),  # only while it is live: when its server last said so
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text),
+    Column("turn_count", Integer, nullable=False),
+    Column("blocks", Integer, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("blocked", Boolean, nullable=False),
+    Column("failed", Boolean, nullable=False),
+    Column("details", JSON, nullable=False),  # what is shown and never searched, such as a transfer
+    Column("analysis", JSON(none_as_null=True)),  # the model's summary and fields
+    Index("ix_calls_seen", "agent", "seen_at"),
+    Index("ix_calls_started", "agent", "started_at", "outcome", "direction"),
+    *(
+        Index(f"ix_calls_{column}", "agent", column, "started_at")
+        for column in ("user_id", "caller", "called", "outcome", "blocked", "failed")
+    ),
+)
+# What happens on a call outside its turns, such as the greeting or a hook.
+call_events = Table(
+    "call_events",
+    metadata,
+    Column("call_key", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+)
+# Totals for each period, so that a chart need not read every turn.
+counts = Table(
+    "counts",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("at", BigInteger, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("measure", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("call_key", Text, nullable=False, index=True),
+    Column("created_at", Double, nullable=False),
+    Column("due_at", Double),  # none once it has been delivered or given up
+    Column("delivered_at", Double),
+    Column("attempts", Integer, nullable=False),
+    Column("body", Text),  # kept between attempts, so that each sends the same
+    Column("error", Text),
+    Index("ix_webhooks_due", "agent", "due_at"),
+)
+recordings = Table(
+    "recordings",
+    metadata,
+    Column("path", Text, primary_key=True),  # without the files' endings
+    Column("host", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("call_key", Text, index=True),  # none once the call is deleted, until a machine that has the files sees that
+)
+states = Table(
+    "states",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("thread", Text, primary_key=True),
+    Column("data", JSON, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Index("ix_states_updated", "agent", "updated_at"),
+)
+settings = Table(
+    "settings",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )
