@@ -1,20 +1,26 @@
 """How long a guard waits for the store, when it is nearly empty and when it is large.
 
 python benchmarks/store.py [ROWS] [URL]
+python benchmarks/store.py calls [TURNS] [URL]    how long the record of calls takes to read
 """
 
 import asyncio
 import random
+import statistics
 import sys
 import tempfile
 import time
-from contextlib import aclosing
+import timeit
+from contextlib import aclosing, closing
 from pathlib import Path
+
+from sqlalchemy import text
 
 from ringfence import TextMessage
 from ringfence.api.party import Party
 from ringfence.runtime.runtime import Runtime
-from ringfence.store import schema
+from ringfence.store import Store, schema
+from ringfence.store.call_reader import CallFilter
 from ringfence.store.terms import Index
 
 AGENT = """
@@ -85,7 +91,74 @@ async def measure(folder, rows, url):
         print(f"  {name:26} {median:5.2f} {p95:6.2f} ms")
 
 
+def fill_record(database, turns):
+    """Thirty days of calls, each of five turns with three steps. One call in 50 fails, and one in 10 is blocked."""
+    calls, began, month = turns // 5, time.time() - 30 * 86_400, 30 * 86_400.0
+    words = """'{"user": "where is my order", "assistant": "It is on its way."}'"""
+    tables = {
+        "calls (key, agent, call_id, user_id, direction, caller, called, started_at, ended_at, outcome, reason, "
+        "turn_count, blocks, failures, blocked, failed, details)": (
+            calls,
+            f"'k' || i, 'agent', 'c' || i, '+1' || i % 9973, 'inbound', '+1' || i % 9973, '+2', "
+            f"{began} + i * {month / calls}, {began} + i * {month / calls} + 60, 'answered', 'caller hung up', "
+            "5, 0, 0, i % 10 = 0, i % 50 = 0, '{}'",
+        ),
+        "turns (agent, key, at, user_id, call_id, call_key, channel, thread, outcome, words)": (
+            turns,
+            f"'agent', 't' || i, {began} + i * {month / turns}, '+1' || i / 5 % 9973, 'c' || i / 5, 'k' || i / 5, "
+            f"'voice', '', 'answered', {words}",
+        ),
+        "steps (turn_key, kind, name, verdict, start, duration)": (
+            turns * 3,
+            "'t' || i / 3, 'preprocessor', 'guard', 'passed', 0, 1",
+        ),
+        "counts (agent, at, channel, measure, name, count)": (
+            2880 * 24,
+            f"'agent', {int(began // 900 * 900)} + i / 24 * 900, 'voice', 'wait', 'n' || i % 24, 15",
+        ),
+    }
+    for table, (rows, values) in tables.items():
+        numbers = f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < {rows - 1})"
+        with database.write() as connection:
+            connection.execute(text(f"INSERT INTO {table} {numbers} SELECT {values} FROM n"))
+    if "://" in database.name:  # as autovacuum would have
+        with database.write() as connection:
+            connection.execute(text("ANALYZE"))
+
+
+def measure_record(turns, url):
+    with closing(Store(url, "agent")) as store:
+        tables, now = store.open(), time.time()
+        fill_record(tables.database, turns)
+
+        def find(**wanted):
+            return lambda: tables.call_reader.find(CallFilter(**wanted), 50)
+
+        reads = {
+            "the latest 50": find(),
+            "failed, since yesterday": find(failed=True, since=now - 86_400),
+            "a caller's": find(number="+1777"),
+            "a user's, failed": find(user_id="+1777", failed=True),
+            "the line's own number": find(number="+2", until=now - 20 * 86_400),
+            "live": find(live=True),
+            "busy, of which there are none": find(outcome="busy"),
+            "outbound, likewise": find(direction="outbound"),
+            "the line's number, failed": find(number="+2", failed=True),
+            "the line's number, busy": find(number="+2", outcome="busy"),
+            "one call, whole": lambda: tables.call_reader.read(f"c{random.randrange(turns // 5)}"),
+            "counts of a day, by hour": lambda: tables.counts.between(now - 86_400, now, 3600),
+            "counts of 30 days, by day": lambda: tables.counts.between(now - 30 * 86_400, now, 86_400),
+        }
+        print(f"{turns:,} turns: median and slowest of 9")
+        for name, read in reads.items():
+            times = [seconds * 1000 for seconds in timeit.repeat(read, number=1, repeat=9)]
+            print(f"  {name:30} {statistics.median(times):6.1f} {max(times):6.1f} ms")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "app.py").write_text(AGENT)
-        asyncio.run(measure(folder, int(sys.argv[1]) if sys.argv[1:] else 1000, "".join(sys.argv[2:])))
+        if sys.argv[1:2] == ["calls"]:
+            measure_record(int(sys.argv[2]) if sys.argv[2:] else 1000, "".join(sys.argv[3:]) or f"{folder}/calls.db")
+        else:
+            Path(folder, "app.py").write_text(AGENT)
+            asyncio.run(measure(folder, int(sys.argv[1]) if sys.argv[1:] else 1000, "".join(sys.argv[2:])))

@@ -213,7 +213,7 @@ async def test_guards_and_tools_remember_a_caller_and_only_what_passed(open_sess
     with using(store_url) as store:
         kept = everything_in(store)
         assert [word for word in ("swordfish", "marzipan", "nougat", "ValueError") if word in kept] == ["ValueError"]
-        assert store.open().erase_user("+15550100") == {"records": 1, "turns": 6, "entries": 2}
+        assert store.open().erase_user("+15550100") == {"records": 1, "calls": 4, "turns": 6, "states": 0, "entries": 2}
         assert ("5550100" in everything_in(store), len(Data.get("totals")), User("u7").data) == (False, 5, {"turns": 1})
         if "://" not in store_url:
             assert not any(b"5550100" in file.read_bytes() for file in Path(store_url).parent.glob("store.db*"))

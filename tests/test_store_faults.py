@@ -84,7 +84,7 @@ async def test_a_file_that_is_deleted_or_replaced_is_noticed(tmp_path, replaced)
 
 
 def test_turns_past_the_queues_limit_are_reported(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(write_queue, "MAX_UNWRITTEN_TURNS", 2)
+    monkeypatch.setattr(write_queue, "MAX_UNWRITTEN", 2)
     monkeypatch.setattr(write_queue, "WRITE_AFTER_S", 60)
     with closing(Store(str(tmp_path / "store.db"), "agent")) as store:
         for key in "abcde":

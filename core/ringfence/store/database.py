@@ -8,9 +8,22 @@ import time
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Integer,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 
 from ..common.errors import StoreError
@@ -23,6 +36,7 @@ if TYPE_CHECKING:
 
 POSTGRESQL_WRITERS = 8  # of the pool's 15 connections, so that some are left for reading
 LOCK_POLL_S = 0.05  # how soon a waiting writer notices that it has been given up
+UPGRADE_PATIENCE_S = 300
 MIGRATION_LOCK = 0x52494E47
 # With a write-ahead log, NORMAL loses nothing to a killed process, and spares each write a wait for the disk.
 PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "secure_delete=ON", "journal_size_limit=16777216")
@@ -98,6 +112,10 @@ class Database:
         insert: Insert = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
         return insert
 
+    def whole_part(self, number: ColumnElement[Any]) -> ColumnElement[int]:
+        """Of a number that is not negative. PostgreSQL's cast rounds, and SQLite may have no `floor`."""
+        return cast(number if self._is_sqlite else func.floor(number), Integer)
+
     def wipe_deleted(self) -> None:
         if self._is_sqlite:
             with self.read() as connection:
@@ -105,9 +123,10 @@ class Database:
 
     def _bring_up_to_date(self) -> None:
         with self.read() as connection:
-            if self._revision(connection) == REVISIONS[-1]:
+            if (revision := self._revision(connection)) == REVISIONS[-1]:
                 return
-        with self.write() as connection:
+        # Another process may be upgrading a large store.
+        with Attempt(UPGRADE_PATIENCE_S if revision else PATIENCE_S).running(), self.write() as connection:
             if not self._is_sqlite:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
             if self._revision(connection):

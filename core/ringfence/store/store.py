@@ -28,7 +28,8 @@ class Store:
 
     def __init__(self, url: str | None, agent: str) -> None:
         self.url = url
-        self.unwritten = WriteQueue(lambda records: self.open().turns.add(records))
+        self.unwritten = WriteQueue(lambda records: self.open().add(records))
+        self.live_calls: set[str] = set()  # the keys of those in this process
         self._agent = agent
         self._tables: Tables | None = None
         self._opened = ExitStack()
@@ -93,9 +94,9 @@ class Store:
                 flush = self.unwritten.flush
                 await self._run_on(self._writer_threads, lambda _: flush(TURN_PATIENCE_S), TURN_PATIENCE_S)
 
-    def record(self, turn: dict[str, Any]) -> None:
-        """Have a finished turn written shortly."""
-        self.unwritten.add(turn)
+    def record(self, record: dict[str, Any]) -> None:
+        """Have a finished turn, or news of a call, written shortly."""
+        self.unwritten.add(record)
 
     def flush(self) -> bool:
         return self.unwritten.flush()

@@ -21,19 +21,20 @@ class Turns:
         self._ours = turns.c.agent == agent
         self._add = database.upsert(turns).on_conflict_do_nothing().returning(turns.c.key)
 
-    def add(self, records: Collection[Row]) -> None:
-        """A turn that is already there is left, so a write that may have failed can be tried again."""
-        rows = [record["turn"] | {"agent": self._agent} for record in records]
-        with self._database.write() as connection:
-            new = set(connection.scalars(self._add, rows))
-            if taken := [step for record in records for step in record["steps"] if step["turn_key"] in new]:
-                connection.execute(steps.insert(), taken)
-            withdrawn = {key: words for record in records for key, words in record["withdrawn"].items()}
-            for key, words in withdrawn.items():
-                kept = turns.update().where(turns.c.key == key, turns.c.words.is_not(None))
-                connection.execute(kept.values(words=words))
-        if withdrawn:
-            self._database.wipe_deleted()
+    def add(self, connection: Connection, records: Collection[Row]) -> list[Row]:
+        """Returns the records of the turns that were not there already."""
+        records = [record for record in records if "turn" in record]
+        rows = [{"agent": self._agent, "call_key": None} | record["turn"] for record in records]
+        keys = set(connection.scalars(self._add, rows)) if rows else set()
+        new = [record for record in records if record["turn"]["key"] in keys]
+        if taken := [step for record in new for step in record["steps"]]:
+            connection.execute(steps.insert(), taken)
+        return new
+
+    def replace_words(self, connection: Connection, left: dict[str, Row]) -> None:
+        for key, words in left.items():
+            kept = turns.update().where(turns.c.key == key, turns.c.words.is_not(None))
+            connection.execute(kept.values(words=words))
 
     def history(self, user: str, limit: int) -> list[Row]:
         """The messages of the latest `limit` turns whose words were kept, oldest first."""

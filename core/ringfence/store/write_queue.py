@@ -1,8 +1,8 @@
-"""Finished turns that are waiting to be written, in batches and off the event loop."""
+"""Finished turns and news of calls that are waiting to be written, in batches and off the event loop."""
 
 import logging
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -10,7 +10,7 @@ from ..common.errors import StoreError
 from .attempt import PATIENCE_S, Attempt
 
 log = logging.getLogger("ringfence")
-MAX_UNWRITTEN_TURNS = 10_000
+MAX_UNWRITTEN = 10_000
 WRITE_AFTER_S = 0.25  # by then the reply is on its way, and other calls' turns can share the transaction
 RETRY_AFTER_S = 5.0
 CLOSE_WITHIN_S = 5.0
@@ -21,7 +21,7 @@ class WriteQueue:
     def __init__(self, write: Callable[[Collection[Record]], None]) -> None:
         self._write = write
         self._unwritten: deque[Record] = deque()
-        self._dropped = 0  # since the last report
+        self._dropped = Counter[bool]()  # turns and others, since the last report
         self._scheduling, self._flushing = threading.Lock(), threading.Lock()
         self._timer: threading.Timer | None = None
         self._attempt = Attempt()
@@ -32,10 +32,10 @@ class WriteQueue:
 
     def add(self, record: Record) -> None:
         with self._scheduling:
-            if len(self._unwritten) < MAX_UNWRITTEN_TURNS:
+            if len(self._unwritten) < MAX_UNWRITTEN:
                 self._unwritten.append(record)
             else:
-                self._dropped += 1
+                self._dropped["turn" in record] += 1
         self._write_after(WRITE_AFTER_S)
 
     def _write_after(self, seconds: float) -> None:
@@ -64,7 +64,7 @@ class WriteQueue:
                 for _ in records:
                     self._unwritten.popleft()
         except StoreError as error:
-            log.error("%d turn(s) are waiting to be logged: %s", len(records), error)
+            log.error("%s are waiting to be logged: %s", _in_words(_count(records)), error)
             return False
         finally:
             self._flushing.release()
@@ -72,9 +72,9 @@ class WriteQueue:
 
     def _report_dropped(self) -> None:
         with self._scheduling:
-            dropped, self._dropped = self._dropped, 0
+            dropped, self._dropped = self._dropped, Counter()
         if dropped:
-            log.error("%d turn(s) were lost, since %d were already waiting to be logged", dropped, MAX_UNWRITTEN_TURNS)
+            log.error("%s were lost, since %d were already waiting to be logged", _in_words(dropped), MAX_UNWRITTEN)
 
     def discard(self) -> None:
         with self._flushing:
@@ -93,4 +93,13 @@ class WriteQueue:
     def report_loss(self) -> None:
         if self._unwritten and not self._loss_reported:
             self._loss_reported = True
-            log.error("%d turn(s) were lost: the store could not be written before stopping", len(self._unwritten))
+            lost = _in_words(_count(self._unwritten.copy()))
+            log.error("%s were lost: the store could not be written before stopping", lost)
+
+
+def _count(records: Collection[Record]) -> Counter[bool]:
+    return Counter("turn" in record for record in records)
+
+
+def _in_words(are_turns: Counter[bool]) -> str:
+    return f"{are_turns[False]} update(s) to calls and " * bool(are_turns[False]) + f"{are_turns[True]} turn(s)"

@@ -39,12 +39,13 @@ def for_store(turn: TurnReport) -> dict[str, Any]:
     """Only words that passed every guard. A block's response or a guard's metadata may quote those that did not."""
     party = turn.party
     who = {"user_id": party.identity, "call_id": party.call_id, "channel": turn.channel, "thread": party.thread}
-    steps = [{key: value for key, value in vars(step).items() if key != "start"} for step in turn.steps]
+    details = {name: getattr(turn, name) for name in ("joined", "superseded", "blocked_by", "timings")}
+    details["causes"] = _causes(turn)
     unchecked = any(step.kind == "preprocessor" for step in turn.skipped)
     words = None if unchecked or turn.superseded or turn.outcome == "failed" else turn.words
     return {
-        "turn": who | {"key": turn.id, "at": turn.at, "outcome": turn.outcome, "words": words},
-        "steps": [step | {"turn_key": turn.id} for step in steps],
+        "turn": who | {"key": turn.id, "at": turn.at, "outcome": turn.outcome, "words": words, "details": details},
+        "steps": [vars(step) | {"turn_key": turn.id} for step in turn.steps],
         "withdrawn": turn.withdrawn,
     }
 
@@ -64,9 +65,12 @@ class Measurements:
 
 
 def for_telemetry(turn: TurnReport) -> Measurements:
+    return Measurements(
+        turn.party.call_id, turn.id, turn.at, turn.channel, turn.outcome, _causes(turn), turn.steps, turn.timings
+    )
+
+
+def _causes(turn: TurnReport) -> dict[str, str]:
     # The turn that supersedes a failed one makes its apology, and is counted for it.
     failure = {} if turn.superseded else {key: turn.metadata[key] for key in CAUSES if key in turn.metadata}
-    causes = {key: name if isinstance(name, str) else "" for key, name in failure.items()}
-    return Measurements(
-        turn.party.call_id, turn.id, turn.at, turn.channel, turn.outcome, causes, turn.steps, turn.timings
-    )
+    return {key: name if isinstance(name, str) else "" for key, name in failure.items()}
