@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, Self, TypeVar
@@ -10,6 +11,7 @@ from uuid import uuid4
 from ..api.agent import AgentConfig
 from ..api.call import RECENT_TURNS, VOICE
 from ..api.party import Party
+from ..api.webhook import as_webhook
 from ..common.errors import StoreError
 from ..common.tasks import Tasks
 from ..loading.importing import load_agent
@@ -17,15 +19,17 @@ from ..models.running import running_models
 from ..store import Store
 from ..turns.jobs import Job, JobRunner
 from ..turns.languages import Languages
+from ..turns.record import Record
 from ..turns.report import TurnReport
 from ..turns.session import Session
 from ..turns.tool_runs import ToolRuns
-from ..turns.views import for_store
 from ..versions.processor_chain import declared, overrides_for
 from ..workers.fork_server import DEFAULT_MAIN, ForkServer
 from ..workers.pool import WorkerPool
+from .live_calls import keep_calls_live
 from .mcp_tools import LIST_WITHIN_S, add_mcp_tools
 from .rollout import Rollout
+from .webhooks import WebhookSender
 
 T = TypeVar("T")
 log = logging.getLogger("ringfence")
@@ -49,6 +53,7 @@ class Runtime:
         self.closing = Tasks()  # text sessions that have answered
         self._upkeep = Tasks()
         self._has_mcp_tools = False
+        self._webhooks: WebhookSender | None = None
         self.forget_users()
 
     @classmethod
@@ -74,6 +79,10 @@ class Runtime:
         if self.store.url and not self._upkeep:
             self._upkeep.start(self.rollout.follow())
             self._upkeep.start(self._keep_expiring())
+            self._upkeep.start(keep_calls_live(self.store, posts=bool(self.agent.webhook)))
+            if webhook := as_webhook(self.agent.webhook):
+                self._webhooks = WebhookSender(self.agent, webhook, self.models, self.store)
+                self._webhooks.start()
 
     async def ready(self) -> None:
         """Wait until workers can be had, and the agent has the tools of its MCP servers."""
@@ -105,6 +114,9 @@ class Runtime:
         await self._upkeep.cancel()
         await self.rollout.aclose()
         await self.closing.cancel()
+        if self._webhooks:
+            await self._webhooks.aclose()
+            self._webhooks = None
         await self.close_models()
         self.close()
 
@@ -131,6 +143,12 @@ class Runtime:
         runs = self._tool_runs.of((party.user_id, channel, party.thread)) if goes_on else ToolRuns()
         return Session(self.agent, self.models, jobs, runs, lambda: self.rollout.chain, self._ended)
 
+    def record_unanswered(self, party: Party, outcome: str, started_at: float, transport: str) -> None:
+        """An outbound call that never had a session. It is listed and posted like any other."""
+        record = Record(self.agent, self.store, party, VOICE, Languages(self.agent))
+        record.started_at, record.outcome, record.details["transport"] = started_at, outcome, transport
+        record.end(outcome.replace("_", " "), time.time())
+
     def _jobs_for(self, channel: str, party: Party) -> JobRunner:
         turn_times = self._turn_times.of(party.identity)
         return JobRunner(self.new_pool(party), self.store, channel, party, turn_times, Languages(self.agent))
@@ -144,7 +162,6 @@ class Runtime:
 
     def _ended(self, turn: TurnReport) -> None:
         self._expect_request()
-        self.store.record(for_store(turn))
         for observe in self.observers:
             observe(turn)
 

@@ -60,19 +60,23 @@ def text_party(user_id: str | None, channel: str, thread: str) -> Party:
 
 @asynccontextmanager
 async def conversation(runtime: Runtime, party: Party, channel: str) -> AsyncIterator[Session]:
-    """A session that goes on from the user's earlier turns in this channel and thread, whichever server took them."""
+    """A session that goes on from the user's earlier turns and state in this channel and thread, on any server."""
     session, store = runtime.session(channel, party), runtime.store
 
-    def recall(tables: "Tables") -> list[tuple[str, Words]]:
+    def recall(tables: "Tables") -> tuple[list[tuple[str, Words]], dict[str, Any]]:
         store.unwritten.flush(HISTORY_PATIENCE_S)
         kept = tables.turns.with_words(party.identity, RECALLED_TURNS, channel, party.thread)
-        return [(turn["key"], turn["words"]) for turn in kept]
+        state = tables.states.read(party.identity, channel, party.thread)
+        return [(turn["key"], turn["words"]) for turn in kept], state
 
     runtime.text_sessions += 1
     try:
         if party.user_id:
             try:
-                session.history.recall(await store.run(recall, TURN_PATIENCE_S))
+                earlier, state = await store.run(recall, TURN_PATIENCE_S)
+                session.history.recall(earlier)
+                session.state.update(state)
+                session.record.recalled(state)
                 await session.jobs.recall_turn_times()
             except StoreError as error:
                 log.error("call %s: answering without the earlier turns: %s", party.call_id, error)

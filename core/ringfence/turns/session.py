@@ -25,6 +25,7 @@ from .joining import can_be_continued, join_messages, join_words
 from .model_loop import ModelLoop
 from .piecewise import PiecewiseRewriter, works_piecewise
 from .processing import Processing, Withheld
+from .record import Record
 from .reply_stream import HELD, OnText, ReplyStream
 from .report import CAUSES, TurnReport, turn_being_run
 from .tool_calls import ToolCalls
@@ -52,7 +53,8 @@ class Session:
         self.languages, self._work = jobs.languages, Tasks()
         self._turn: Turn | None = None
         self._chain = self._take_chain()
-        self.history = History(agent.persona, agent.max_history_chars)
+        self.record = Record(agent, jobs.store, self.party, self.channel, self.languages)
+        self.history = History(agent.persona, agent.max_history_chars, self.record.said)
         self.processing = Processing(agent, jobs, self.history)
         self.actions = Actions(
             self.languages, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
@@ -67,17 +69,22 @@ class Session:
         return chain
 
     async def open(self) -> None:
+        self.record.begin()
         self._work.start(self._run_hook("on_call_start"))
         await self._work.wait()
 
     async def close(self, reason: str = "ended") -> None:
+        ended_at = time.time()
         try:
             if self._turn:
                 self._turn.commit()
             await self._work.wait()
-            await self._run_hook("on_call_end", reason)
+            if self._turn:
+                self._file(self._turn)
+            await self._run_hook("on_call_end", reason, transcript=self.record.transcript)
             await self._work.wait()
         finally:
+            self.record.end(reason, ended_at, self.history.recent)
             await self.jobs.pool.close()
 
     def set_state(self, key: str, value: Any) -> None:
@@ -262,7 +269,8 @@ class Session:
                 self._runs.told(turn.at)
             elif turn is self._turn and turn.phase == "committed" and not turn.asks.is_void:
                 self._await_answer(turn.asks, turn.reply)
-        self._on_turn(turn.report())
+        self.record.turn_ended(report := turn.report(), turn.input.source, turn.language, self.state)
+        self._on_turn(report)
 
     def _await_answer(self, asked: Confirmation, reply: str) -> None:
         if asked.is_read_out_by(reply):
@@ -271,6 +279,8 @@ class Session:
             call_id, tool = self.party.call_id, asked.call.name
             log.error("call %s: a postprocessor changed what tool %r asks, so it cannot be confirmed", call_id, tool)
 
-    async def _run_hook(self, name: str, *arguments: str) -> None:
+    async def _run_hook(self, name: str, *arguments: str, **more: Any) -> None:
         if getattr(self._agent, name) and self.channel == VOICE:
-            await self.jobs.run(Job("hook", name, None), self._agent.deadline(VOICE), arguments=arguments)
+            at, job = time.time(), Job("hook", name, None)
+            failure = await self.jobs.run(job, self._agent.deadline(VOICE), arguments=arguments, **more)
+            self.record.hook_ran(name, at, failure)

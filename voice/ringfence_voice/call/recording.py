@@ -1,5 +1,6 @@
 """Keeping a call: a stereo WAV file and a log of its turns, readable by the server's user alone."""
 
+import json
 import logging
 import os
 import tempfile
@@ -20,6 +21,7 @@ from .line import Notice
 
 log = logging.getLogger("ringfence")
 STRETCH_S = 10.0
+MAX_HEADER_BYTES = 4096
 ONSET_S = 0.5  # of speech, before it is noticed
 GAP_S = 0.3  # more than jitter: the line sent nothing for a while
 
@@ -32,12 +34,21 @@ def prepare_folder(folder: Path) -> None:
         raise RingfenceError(f"Cannot record to {folder}: {error.strerror}.") from None
 
 
+def recordings_of(caller: str, folder: Path) -> Iterator[str]:
+    """Their paths, without endings, by their own headers: the store knows of none that an earlier release made."""
+    for path in folder.glob("*.jsonl"):
+        with suppress(OSError, ValueError, AttributeError), path.open("rb") as file:
+            header = json.loads(file.readline(MAX_HEADER_BYTES))
+            if (header.get("type"), header.get("caller")) == ("call", caller):
+                yield str(path.with_suffix(""))
+
+
 class Recording:
     """Each side is spooled to disk by its time in the call. A disk that fails ends the recording, not the call."""
 
     def __init__(self, folder: Path, party: Party, rate: int, now: float, redactors: Sequence[NumberRedactor]) -> None:
         self._redactors = redactors
-        self._path = folder / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{party.call_id}"
+        self.path = folder.absolute() / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{party.call_id}"
         self._rate = rate
         self._began = now
         self._files = ExitStack()
@@ -48,7 +59,7 @@ class Recording:
         self.note({"type": "call", "version": 1, "id": party.call_id, "caller": party.caller, "rate": rate}, now)
 
     def _create(self, ending: str) -> IO[bytes]:
-        return open(f"{self._path}{ending}", "wb", opener=lambda path, flags: os.open(path, flags, 0o600))
+        return open(f"{self.path}{ending}", "wb", opener=lambda path, flags: os.open(path, flags, 0o600))
 
     def _offset(self, moment: float) -> int:
         return size_of(max(moment - self._began, 0), self._rate)
@@ -113,7 +124,7 @@ class Recording:
             yield
         except OSError as error:
             self._failed = True
-            log.error("cannot record to %s: %s", self._path.parent, error.strerror)
+            log.error("cannot record to %s: %s", self.path.parent, error.strerror)
             with suppress(OSError):
                 self._files.close()
 
