@@ -1,8 +1,12 @@
 """`ringfence erase-user`."""
 
 import argparse
+import sys
+from pathlib import Path
 
 from ringfence import RingfenceError
+from ringfence.common.switches import as_switch
+from ringfence.store.recordings import delete_recording
 
 from .live_store import live_store, where
 
@@ -10,8 +14,25 @@ from .live_store import live_store, where
 async def run(args: argparse.Namespace) -> int:
     with live_store(args) as (tables, _):
         erased = tables.erase_user(args.user_id) if args.user_id.isprintable() else {}
+        erased["recordings"], left = tables.recordings.delete_disowned()
+    if args.record and as_switch(args.record) is None:
+        erased["recordings"] += _delete_found(args.user_id, Path(args.record).expanduser())
+    if left:
+        print(
+            f"ringfence: {left} recording(s) are out of reach here. The server that has them will delete them.",
+            file=sys.stderr,
+        )
     if not any(erased.values()):
         raise RingfenceError(f"{where(args)} holds nothing about {args.user_id!r}.")
     counts = ", ".join(f"{what}: {count}" for what, count in erased.items())
     print(f"Erased {args.user_id} from {where(args)} ({counts}).", file=args.output)
     return 0
+
+
+def _delete_found(caller: str, folder: Path) -> int:
+    from ..call.recording import recordings_of  # which imports NumPy
+
+    try:
+        return sum(map(delete_recording, list(recordings_of(caller, folder))))
+    except OSError as error:
+        raise RingfenceError(f"Cannot delete {error.filename}: {error.strerror}.") from None

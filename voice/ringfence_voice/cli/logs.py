@@ -3,30 +3,28 @@
 import argparse
 import asyncio
 import json
-import re
 import sys
 import textwrap
-import time
 from collections import deque
 from datetime import datetime
 from typing import Any
 
 from ringfence import RingfenceError
 
+from ..common.moments import parse_moment
 from . import finish_loading
 from .live_store import find, live_store, where
 
 MAX_LIMIT = 100_000
 FOLLOW_EVERY_S = 0.25
 LOOK_BACK = 8  # polls: one server's rows can become visible after another's later ones
-UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 async def run(args: argparse.Namespace) -> int:
     if not 0 < args.limit <= MAX_LIMIT:
         raise RingfenceError(f"--limit must be from 1 to {MAX_LIMIT}.")
     wanted = {key: getattr(args, key) for key in ("name", "verdict", "call_id", "user_id", "channel")}
-    wanted |= {"kind": args.type, "since": _moment(args.since) if args.since else None}
+    wanted |= {"kind": args.type, "since": parse_moment("--since", args.since)}
     with live_store(args, create=args.follow) as (tables, written):
         floors = deque([tables.turns.last_step()], LOOK_BACK)
         steps = tables.turns.steps(args.limit, **wanted)
@@ -46,15 +44,6 @@ async def run(args: argparse.Namespace) -> int:
             await asyncio.sleep(FOLLOW_EVERY_S)
             floors.append(tables.turns.last_step())
             steps = tables.turns.steps(MAX_LIMIT, after=floors[0], **wanted)
-
-
-def _moment(text: str) -> float:
-    if ago := re.fullmatch(r"([0-9]{1,9})([smhd])", text):
-        return time.time() - int(ago[1]) * UNITS[ago[2]]
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except ValueError:
-        raise RingfenceError(f"--since takes 15m, 2h, 7d or 2027-01-31T09:00, not {text!r}.") from None
 
 
 def _describe(step: dict[str, Any]) -> str:
