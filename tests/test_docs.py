@@ -15,7 +15,7 @@ def test_the_testing_guide_passes_on_the_readmes_agent(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=3)
 
 
-@pytest.mark.parametrize("page", ["agents", "speech", "speech-services", "store", "text", "vocabulary"])
+@pytest.mark.parametrize("page", ["agents", "records", "speech", "speech-services", "store", "text", "vocabulary"])
 def test_other_examples_define_what_they_show(page):
     for example in examples_in(f"docs/{page}.md"):
         exec(example, names := {})

@@ -87,6 +87,7 @@ async def test_a_call_is_posted_signed_across_a_503_and_a_restart(
     assert second.store.open().call_reader.read("the-call")[0]["summary"] == call["summary"]
 
 
+@pytest.mark.peers
 async def test_several_servers_post_each_call_once_under_a_secret_that_they_share(
     receiver, write_agent, open_runtime, store_url
 ):
