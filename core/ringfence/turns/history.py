@@ -27,6 +27,7 @@ class Exchange:
     checked: dict[str, str] = field(default_factory=dict)  # the text as each guard left it; under "", as it came
     asked: list[ChatMessage] = field(default_factory=list)  # nothing, until the whole chain has passed it
     answer: Conversation = field(default_factory=list)
+    was_rewritten: bool = False
 
     def add_heard(self, text: str) -> None:
         _append(self.answer, {"role": "assistant", "content": text})
@@ -48,7 +49,7 @@ class Exchange:
     def rewrite(self, change: Callable[[str], str]) -> None:
         """Of the caller's words only the end, which is all that guards are shown: this runs on the event loop."""
         self.checked = {guard: change(text[-EARLIER_CHARS:]) for guard, text in self.checked.items()}
-        left = REWRITTEN_CHARS
+        left, self.was_rewritten = REWRITTEN_CHARS, True
         for index, part in reversed(list(enumerate(self.asked))):
             if part.type == "text" and left > 0:
                 self.asked[index] = TextMessage(part.text[:-left] + change(part.text[-left:]))
@@ -61,11 +62,11 @@ class Exchange:
 
 
 class History:
-    def __init__(self, persona: str, max_chars: int) -> None:
+    def __init__(self, persona: str, max_chars: int, on_heard: Callable[[str], None] = lambda _: None) -> None:
         self.recent: deque[Exchange] = deque(maxlen=EARLIER_TURNS)  # for guards alone: blocked and failed ones too
         self.note = ""  # follows the persona, since some models refuse a system message anywhere else
         self._persona = persona
-        self._max_chars = max_chars
+        self._max_chars, self._on_heard = max_chars, on_heard
         self._exchanges: deque[Exchange] = deque()
 
     def conversation(self) -> Conversation:
@@ -101,6 +102,7 @@ class History:
         if not self._exchanges:
             self._exchanges.append(Exchange())
         self._exchanges[-1].add_heard(text)
+        self._on_heard(text)
 
     def recall(self, stored: Iterable[tuple[str, Words]]) -> None:
         for turn_id, words in stored:

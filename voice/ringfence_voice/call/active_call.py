@@ -56,6 +56,7 @@ class ActiveCall:
         self._recording = (
             Recording(parts.record_to, party, line.rate, clock.time(), redactors) if parts.record_to else None
         )
+        self.session.record.recording = str(self._recording.path) if self._recording else None
         self._audience = Audience(party, line, clock, parts.watchers, self._recording, agent.client_metadata)
         self._driver = TurnDriver(
             agent,
@@ -239,10 +240,12 @@ class ActiveCall:
     async def _transfer(self, transfer: Transfer) -> None:
         match outcome := await self._transfers.make(transfer):
             case "connected":
+                self.session.record.details["transferred_to"] = transfer.number
                 self.hang_up(TRANSFERRED)
             case "moved":
                 self.hang_up("moved after a failed transfer")
             case _:
+                self.session.record.note(f"The transfer to {transfer.number} was not made: {outcome}.")
                 self._come_back(outcome)
 
     def _come_back(self, failure: TransferFailure) -> None:

@@ -63,7 +63,7 @@ class TurnDriver(CallControl):
         if name == "transfer_failed":  # the caller must hear it, and will answer it
             self.say(Say(text, interruptible=False), self._session.history.add_heard)
         else:
-            self.say(Say(text), None)
+            self.say(Say(text), self._session.record.said)
 
     def refuse_transfer(self) -> None:
         note_failed_transfer(self._session, "failed")

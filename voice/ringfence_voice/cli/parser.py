@@ -12,6 +12,8 @@ from .flags import add_settings
 DEMO_AGENT = "ringfence_voice.order_line:agent"
 KINDS = ("preprocessor", "postprocessor")
 VERDICTS = ("passed", "replaced", "blocked", "failed", "interrupted")
+OUTCOMES = ("answered", "machine", "busy", "no_answer", "failed")
+MOMENT = "today, yesterday, 15m, 2h, 7d, or an ISO date and time"
 SERVER = "ringfence_voice.server.settings:ServerSettings"
 SPEECH = "ringfence_voice.call.settings:SpeechSettings"
 
@@ -76,6 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_trying(commands)
     _add_hearing(commands)
     _add_releasing(commands)
+    _add_record(commands)
     return parser
 
 
@@ -193,10 +196,35 @@ def _add_releasing(commands: _Commands) -> None:
     logs.add_argument("--call-id", help="only this call")
     logs.add_argument("--user-id", help="only this user or number")
     logs.add_argument("--channel", help="only this channel")
-    logs.add_argument("--since", help="such as 90s, 15m, 2h, 7d, or an ISO date and time")
+    logs.add_argument("--since", help=MOMENT)
     logs.add_argument("--limit", type=int, default=50, help="how many of the latest; default: 50")
     logs.add_argument("--follow", "-f", action="store_true", help="keep printing new ones")
     logs.add_argument("--json", action="store_true", help="print lines of JSON")
 
-    erase = add("erase-user", "erase", "Delete one user's data, history, logs and entries.")
+
+def _add_record(commands: _Commands) -> None:
+    calls = commands.add("calls", "calls", "List the latest calls, or show one whole.", store=True)
+    help = "app.py:agent or module:agent; default: every agent in --store, or in ./.ringfence [RINGFENCE_AGENT]"
+    calls.add_argument("--agent", default=os.environ.get("RINGFENCE_AGENT"), help=help)
+    calls.add_argument("action", nargs="?", default="list", choices=("list", "show"))
+    calls.add_argument("id", nargs="?", help="the call to show")
+    calls.add_argument("--since", help=MOMENT)
+    calls.add_argument("--until", help="in the same forms")
+    calls.add_argument("--number", help="only calls from or to this number")
+    calls.add_argument("--user-id", help="only this user")
+    calls.add_argument("--direction", choices=("inbound", "outbound"))
+    calls.add_argument("--outcome", choices=OUTCOMES)
+    calls.add_argument("--failed", action="store_true", help="only calls in which something failed")
+    calls.add_argument("--blocked", action="store_true", help="only calls in which a guard blocked a turn")
+    calls.add_argument("--live", action="store_true", help="only calls that are going on")
+    calls.add_argument("--limit", type=int, default=50, help="how many of the latest; default: 50")
+    calls.add_argument("--json", action="store_true", help="print a line of JSON for each call")
+
+    summary = "Print the secret with which an agent's webhook is signed."
+    commands.add("webhook-secret", "webhook_secret", summary, store=True, agent="required")
+
+    summary = "Delete one user's data, calls, recordings, history, logs and entries."
+    erase = commands.add("erase-user", "erase", summary, store=True, agent="required")
+    help = "also search this folder for recordings that the store does not know of [RINGFENCE_RECORD]"
+    erase.add_argument("--record", metavar="…", default=os.environ.get("RINGFENCE_RECORD"), help=help)
     erase.add_argument("user_id", help="their id, or their number as +15550100")

@@ -12,6 +12,7 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from ..transports.protocol import Busy
+from .call_records import call_record_routes
 from .calling import calling_routes
 from .chat import chat_routes
 from .context import ServerContext
@@ -81,6 +82,7 @@ def create_app(context: ServerContext) -> FastAPI:
     app.include_router(inspector.routes(context.access))
     app.include_router(chat_routes(context))
     app.include_router(calling_routes(context))
+    app.include_router(call_record_routes(context.access, context.runtimes))
     if context.settings.allow_origins:
         app.add_middleware(
             CORSMiddleware,

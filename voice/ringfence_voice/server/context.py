@@ -130,6 +130,7 @@ class ContextForTransport:
 
     def answer(self, slot: CallSlot, line: Line, party: Party) -> ActiveCall:
         call = self._engine_for(party).answer(line, party)
+        call.session.record.details["transport"] = self._transport.name
         call.finished.add_done_callback(lambda _: slot.release())
         self._server.metrics.follow(call, self._transport.name)
         return call
