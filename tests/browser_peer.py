@@ -13,7 +13,6 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSes
 from aiortc.mediastreams import MediaStreamError
 
 from ringfence_voice.audio.files import frame_of, pcm_of
-from ringfence_voice.transports.webrtc.ice import bind_to_host
 from ringfence_voice.transports.webrtc.reordering import reorder_without_delay
 
 RATE = 16000
@@ -38,6 +37,15 @@ class Microphone(MediaStreamTrack):
         return frame
 
 
+def keep_to_loopback(peer):
+    """aiortc would take every other interface."""
+    for connection in {each.transport.transport._connection for each in (peer.sctp, *peer.getReceivers())}:
+        gather = connection.get_component_candidates
+        connection.get_component_candidates = lambda component, addresses, gather=gather: gather(
+            component, ["127.0.0.1"]
+        )
+
+
 class Client:
     def __init__(self, relay=None):
         self.peer = RTCPeerConnection(RTCConfiguration([relay] if relay else []))
@@ -46,7 +54,7 @@ class Client:
         self.channel = self.peer.createDataChannel("any name")
         self.channel.on("message", lambda data: self.events.append(json.loads(data)))
         self.peer.on("track", lambda track: self.tasks.append(asyncio.create_task(self._listen(track))))
-        bind_to_host(self.peer, "127.0.0.1")
+        keep_to_loopback(self.peer)
         for each in (self.peer.sctp, self.peer.getReceivers()[0]) if relay else ():
             each.transport.transport._connection._transport_policy = TransportPolicy.RELAY
         reorder_without_delay(self.peer.getReceivers()[0])

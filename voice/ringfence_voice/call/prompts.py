@@ -26,6 +26,10 @@ class Prompts:
     def restart_idle(self, now: float) -> None:
         self.idle_at = now + self._pacing.idle_after
 
+    def caller_is_there(self, now: float) -> None:
+        self._idle_prompts = 0
+        self.restart_idle(now)
+
     def holding(self, now: float) -> str:
         self.holding_at = now + HOLDING_EVERY_S
         return "holding"

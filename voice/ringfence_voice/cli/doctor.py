@@ -21,6 +21,7 @@ from ..server.listeners import HTTP, Listeners, listen
 from ..server.settings import ServerSettings
 from ..server.transports import load_transports
 from ..transports.protocol import Transport
+from ..transports.webrtc.reach import reach_of
 from .live_store import existing_store_url, store_url
 from .speech_checks import check_speech
 
@@ -41,9 +42,12 @@ class _Report:
         except Exception as error:
             self.problems += 1
             problem = str(error) if isinstance(error, RingfenceError) else f"{type(error).__name__}: {error}"
-            print(f"FAIL {subject}: {problem}", file=self._output, flush=True)
+            self.say("FAIL", subject, problem)
         else:
-            print(f"ok   {subject}: {'; '.join(found)}", file=self._output, flush=True)
+            self.say("ok", subject, "; ".join(found))
+
+    def say(self, verdict: str, subject: str, text: str) -> None:
+        print(f"{verdict:<4} {subject}: {text}", file=self._output, flush=True)
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -69,7 +73,15 @@ async def run(args: argparse.Namespace) -> int:
         if not (settings.api_key or settings.is_local or any(not each.needs_api_key for each in transports)):
             raise RingfenceError("Off loopback, WebRTC and text need one. Set RINGFENCE_API_KEY.")
         found.append("set" if settings.api_key else "none, so WebRTC and text are for this machine at most")
+    _check_webrtc(report, settings)
     return int(report.problems > 0)
+
+
+def _check_webrtc(report: _Report, settings: ServerSettings) -> None:
+    """Only a warning: a server may be meant for one network, or for phone lines alone."""
+    with contextlib.suppress(OSError):  # a --host that does not resolve has failed the check of ports
+        reach = reach_of(settings)
+        report.say("warn" if reach.warning and not settings.is_local else "ok", "WebRTC", str(reach))
 
 
 async def _check_agent(report: _Report, args: argparse.Namespace) -> None:

@@ -19,7 +19,7 @@ LOOPBACK = (ipaddress.ip_network("127.0.0.0/8"), ipaddress.ip_network("::1"))
 class LineSettings(Settings):
     """Every line"""
 
-    host: str = Field("127.0.0.1", description="address to listen on, for HTTP and for WebRTC's media")
+    host: str = Field("127.0.0.1", description="address to listen on, for HTTP and, by default, for every line")
     line_timeout: float = Field(
         30, ge=1, allow_inf_nan=False, description="seconds before a line that has gone dead is ended"
     )

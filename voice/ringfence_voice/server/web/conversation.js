@@ -3,14 +3,18 @@
 const log = document.getElementById("conversation");
 const said = new Map(); // turn number to the caller's bubble
 let lastReply = null;
-new ResizeObserver(() => (log.scrollTop = log.scrollHeight)).observe(log);
+let following = true; // false while the reader has scrolled back
+
+const follow = () => following && (log.scrollTop = log.scrollHeight);
+log.onscroll = () => (following = log.scrollHeight - log.scrollTop - log.clientHeight < 40);
+new ResizeObserver(follow).observe(log);
 
 function bubble(kind, label, text) {
-  const item = document.createElement("p");
-  item.className = `bubble ${kind}`;
+  const item = Object.assign(document.createElement("p"), { className: `bubble ${kind}` });
   item.append(Object.assign(document.createElement("b"), { textContent: label }), text);
-  log.append(item);
-  log.scrollTop = log.scrollHeight;
+  document.getElementById("hint")?.remove();
+  log.insertBefore(item, kind.includes("waiting") ? null : log.querySelector(".waiting"));
+  follow();
   return item;
 }
 
@@ -19,6 +23,16 @@ function failure({ failedPreprocessor, failedPostprocessor, failedPrivateEntry, 
   if (failedPostprocessor) return `Postprocessor ${failedPostprocessor} failed. The reply was withheld.`;
   if (failedPrivateEntry) return `${failedPrivateEntry} failed.`;
   return failedSynthesis ? "The voice failed." : "The model failed.";
+}
+
+function showTranscript({ turn, source, text }) {
+  if (source === "typed") {
+    // The server may have hidden the text's digits, and may have passed over earlier messages.
+    const waiting = [...log.querySelectorAll(".waiting")];
+    const same = waiting.findIndex((item) => item.lastChild.textContent === text);
+    for (const item of waiting.slice(0, Math.max(same, 0) + 1)) item.remove();
+  }
+  said.set(turn, bubble("caller", source === "spoken" ? "You" : `You, ${source}`, text));
 }
 
 function showReply(turn) {
@@ -32,17 +46,20 @@ function showReply(turn) {
   return turn.reply ? bubble("agent", "Agent", turn.reply) : null;
 }
 
-export function clearConversation() {
-  log.replaceChildren();
+export function showConversation(call) {
+  log.querySelectorAll(".bubble").forEach((item) => item.remove());
   said.clear();
+  following = true;
+  call.on("transcript", showTranscript);
+  call.on("reply", (turn) => (lastReply = showReply(turn)));
+  call.on("said", ({ text }) => bubble("agent", "Agent", text));
 }
 
-export function showEvent(event) {
-  if (event.type === "transcript") {
-    said.set(event.turn, bubble("caller", event.source === "spoken" ? "You" : `You, ${event.source}`, event.text));
-  } else if (event.type === "reply") {
-    lastReply = showReply(event);
-  } else if (event.type === "said") {
-    bubble("agent", "Agent", event.text);
-  }
+// A typed message stays in view until its turn begins. `receipt` tells whether the server took it.
+export async function showSending(text, receipt) {
+  following = true;
+  const item = bubble("caller waiting", "Sending", text);
+  const received = await receipt;
+  item.firstChild.textContent = received ? "Sent" : "Not sent";
+  if (!received) item.className = "bubble caller unsent";
 }

@@ -1,151 +1,206 @@
-import { placeCall, readConfig } from "./client.js";
-import { clearConversation, showEvent } from "./conversation.js";
-import { inspect, stopInspecting } from "./inspector.js";
+// The call page. Events change `view`, and `render` makes the controls agree with it.
+
+import { Call, readConfig } from "./client.js";
+import { showConversation, showSending } from "./conversation.js";
+import { attachKeypad, conceal, takeKeystroke } from "./keypad.js";
+import { showLevel } from "./level.js";
+
+const PROMPT_AFTER_MS = 1500;
+const STATES = {
+  connecting: "Connecting",
+  reconnecting: "Reconnecting",
+  listening: "Listening",
+  thinking: "Thinking",
+  speaking: "Speaking",
+  private: "Enter the digits on the keypad",
+};
+const ENDINGS = {
+  "caller hung up": "Call ended",
+  "not connected": "Not connected",
+  idle: "Call ended: nothing was heard",
+};
+const NO_MICROPHONE = {
+  NotAllowedError: "To speak, allow it in the browser's settings for this site, and call again.",
+  NotFoundError: "To speak, plug one in, and call again.",
+  NotReadableError: "To speak, close the program that is using it, and call again.",
+  SecurityError: "Browsers allow one only on HTTPS or localhost.",
+};
 
 const $ = (id) => document.getElementById(id);
 const server = new URL(".", location.href);
-const STATES = { listening: "Listening", thinking: "Thinking", speaking: "Speaking", private: "Enter the digits on the keypad" };
+let token = "";
+let call = null; // null between calls
+let view = { status: "Ready to call" };
 
-// A token in the fragment reaches no server log. Take it out of the address bar too.
-let credential = new URLSearchParams(location.hash.slice(1)).get("token") ?? "";
-history.replaceState(null, "", location.pathname);
-let call = null;
-let microphone = null;
-
-function showProblem(text) {
-  $("problem").textContent = text;
-  $("problem").hidden = !text;
+function update(changes) {
+  view = { ...view, ...changes };
+  render();
 }
 
-function showKeypad(open) {
-  $("keypad").hidden = !open;
-  $("keys").setAttribute("aria-expanded", open);
+function statusInCall(state) {
+  if (view.isAsking) return "Waiting for the microphone";
+  if (!call.muted) return STATES[state];
+  return state === "listening" ? "Muted" : `${STATES[state]} (muted)`;
 }
 
-function showInCall(inCall) {
-  const hadFocus = [$("call"), $("hang-up"), document.body].includes(document.activeElement);
-  $("call").hidden = inCall;
-  $("hang-up").hidden = !inCall;
-  $("call").disabled = false;
-  if (hadFocus) $(inCall ? "hang-up" : "call").focus();
+function render() {
+  const state = !call ? "idle" : view.isCutOff ? "reconnecting" : view.state;
+  const notice = view.isCutOff
+    ? "The server is not answering. Trying again; what you send is kept."
+    : view.isAsking
+      ? "Your browser is asking for the microphone. Allow it, to speak."
+      : (view.error ?? view.warning ?? "");
+  document.querySelector("main").dataset.state = state;
+  setText($("status"), call ? statusInCall(state) : view.status);
+  $("notice").hidden = !notice;
+  $("notice").classList.toggle("failed", notice === view.error);
+  setText($("problem"), notice);
+  $("no-microphone").hidden = !view.isAsking;
+  setText($("call").querySelector("span"), !call ? "Call" : view.connectedAt ? "Hang up" : "Cancel");
+  setText($("mute").querySelector("span"), call?.muted ? "Unmute" : "Mute");
+  $("mute").classList.toggle("on", Boolean(call?.muted));
+  $("mute").disabled = !(call && view.hasMicrophone);
+  $("keys").disabled = !(call && view.connectedAt);
+  $("send").disabled = !call;
+  $("text").disabled = !call && !$("text").value;
 }
 
-function finish(status) {
-  microphone?.getTracks().forEach((track) => track.stop());
-  call = microphone = null;
-  for (const id of ["text", "send", "keys", "mute"]) $(id).disabled = true;
-  $("mute").setAttribute("aria-pressed", false);
-  $("status").textContent = status;
-  showKeypad(false);
-  showInCall(false);
+// A screen reader would say the same words again.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
 }
 
-function onEvent(event) {
-  showEvent(event);
-  if (event.type === "connected") {
-    for (const id of ["text", "send", "keys"]) $(id).disabled = false;
-    $("mute").disabled = !microphone;
-    if ($("outage").checked) $("outage").onchange();
-  } else if (event.type === "state") {
-    $("status").textContent = STATES[event.state];
-    if (event.state === "private") showKeypad(true);
-  } else if (event.type === "error") {
-    showProblem(event.message);
-  } else if (event.type === "ended") {
-    finish(event.reason === "caller hung up" ? "Call ended" : `Call ended: ${event.reason}`);
-  }
+function showClock() {
+  const seconds = Math.floor((Date.now() - view.connectedAt) / 1000);
+  const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  setText($("clock"), call && view.connectedAt ? time : "");
 }
 
-function showLevel(stream) {
-  const context = new AudioContext();
-  const analyser = context.createAnalyser();
-  const samples = new Float32Array(analyser.fftSize);
-  context.createMediaStreamSource(stream).connect(analyser);
-  const timer = setInterval(() => {
-    analyser.getFloatTimeDomainData(samples);
-    const decibels = 20 * Math.log10(Math.hypot(...samples) / Math.sqrt(samples.length) + 1e-6);
-    $("level").value = stream.active ? 1 + decibels / 60 : 0;
-    if (!stream.active) {
-      clearInterval(timer);
-      context.close();
-    }
-  }, 60);
-}
-
-async function openMicrophone() {
-  try {
-    const stream = await navigator.mediaDevices.getUserMedia({ audio: { echoCancellation: true } });
-    showLevel(stream);
-    return stream;
-  } catch (error) {
-    const cause = navigator.mediaDevices ? error.message : "browsers allow it only on HTTPS or localhost";
-    showProblem(`No microphone (${cause}). You can still listen and type.`);
-    return null;
-  }
-}
-
-async function loadConfig() {
-  const config = await readConfig(server, credential);
-  $("name").textContent = config.name;
-  document.title = `${config.name} · Ringfence`;
-  $("sign-in").hidden = true;
-  $("switch").hidden = !config.demo;
-  $("inspect").hidden = !config.operator;
-  return config;
+// On a touch screen, focus in the box would raise a keyboard over the call.
+function focusText() {
+  $(matchMedia("(pointer: coarse)").matches ? "conversation" : "text").focus();
 }
 
 function showRefusal(error) {
-  showProblem(error.message);
-  $("sign-in").hidden = error.status !== 401;
-  if (error.status === 401) $("credential").focus();
+  const wantsKey = ["needs-key", "wrong-key"].includes(error.code);
+  $("sign-in").hidden = !wantsKey;
+  update({ error: error.message });
+  if (wantsKey) $("credential").select();
 }
 
-async function start() {
-  showProblem("");
-  $("call").disabled = true;
-  $("status").textContent = "Connecting";
+async function signIn(credential) {
+  token = credential;
   try {
-    const { iceServers } = await loadConfig();
-    microphone = await openMicrophone();
-    clearConversation();
-    call = await placeCall({ server, credential, iceServers, microphone, speaker: $("voice"), onEvent });
-    showInCall(true);
+    const config = await readConfig({ server, token });
+    $("name").textContent = config.name;
+    document.title = `${config.name} · Ringfence`;
+    $("switch").hidden = !config.demo;
+    if ($("sign-in").contains(document.activeElement)) $("call").focus();
+    $("sign-in").hidden = true;
+    update({ error: null });
   } catch (error) {
-    finish("Not connected");
-    showRefusal(error);
+    if (token === credential) showRefusal(error);
   }
 }
 
-$("call").onclick = start;
-$("hang-up").onclick = () => call?.hangUp();
-$("keys").onclick = () => showKeypad($("keypad").hidden);
+// A token in the fragment reaches no server log. Take it out of the address bar too.
+function readFragment() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (given) history.replaceState(null, "", location.pathname + location.search);
+  signIn(given ?? token);
+}
+
+function start(microphone = true) {
+  const mine = (call = new Call({ server, token, microphone, speaker: $("voice") }));
+  const asking = setTimeout(async () => {
+    const permission = await navigator.permissions?.query({ name: "microphone" }).catch(() => null);
+    const isOpen = view.hasMicrophone !== undefined || mine.ended;
+    if (!isOpen && permission?.state !== "granted") update({ isAsking: true });
+  }, PROMPT_AFTER_MS);
+  const clock = setInterval(showClock, 250);
+  showConversation(call);
+  attachKeypad(call, focusText);
+  call.on("microphone", ({ stream, error }) => {
+    if (stream) showLevel(stream, $("level"));
+    const warning = error && `No microphone. You can still listen and type. ${NO_MICROPHONE[error.name] ?? ""}`;
+    update({ isAsking: false, hasMicrophone: Boolean(stream), warning });
+  });
+  call.on("connected", () => update({ connectedAt: Date.now() }));
+  call.on("state", ({ state }) => update({ state }));
+  call.on("reconnecting", () => update({ isCutOff: true }));
+  call.on("reconnected", () => update({ isCutOff: false }));
+  call.on("error", ({ message }) => update({ error: `The server refused that: ${message}.` }));
+  call.on("ended", (ending) => {
+    clearTimeout(asking);
+    clearInterval(clock);
+    finish(ending);
+  });
+  if ($("outage").checked) sendOutage();
+  view = { state: "connecting" };
+  render();
+  focusText();
+  call.connect();
+}
+
+function finish({ reason, error }) {
+  const wasTyping = document.activeElement === $("text");
+  call = null;
+  if (!error) $("text").value = "";
+  view = { status: ENDINGS[reason] ?? `Call ended: ${reason}`, isBroken: Boolean(error) };
+  render();
+  showClock();
+  // Somebody who is still typing would press the button with their next space.
+  $(wasTyping ? "conversation" : "call").focus();
+  if (error) showRefusal(error);
+}
+
+async function sendText() {
+  const text = $("text").value.trim();
+  if (!call || !text) return;
+  $("text").value = "";
+  const [shown, receipt] = [conceal(text), call.type(text)];
+  showSending(shown, receipt);
+  if (!(await receipt) && view.isBroken && shown === text) {
+    $("text").value = `${$("text").value} ${text}`.trim(); // for the next call
+    render();
+  }
+}
+
+function sendOutage() {
+  call?.send({ type: "outage", on: $("outage").checked });
+}
+
+$("call").onclick = ({ detail: clicks }) => {
+  if (clicks > 1) return; // the second half of a double click would undo the first
+  if (call) call.hangUp();
+  else start();
+};
+$("no-microphone").onclick = () => {
+  const draft = $("text").value;
+  call.hangUp();
+  $("text").value = draft;
+  start(false);
+};
 $("mute").onclick = () => {
-  const [track] = microphone.getAudioTracks();
-  track.enabled = !track.enabled;
-  $("mute").setAttribute("aria-pressed", !track.enabled);
+  call.muted = !call.muted;
+  render();
+};
+$("outage").onchange = sendOutage;
+$("text").oninput = () => call?.typing();
+$("typing").onsubmit = (event) => {
+  event.preventDefault();
+  sendText();
 };
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  credential = $("credential").value.trim();
-  showProblem("");
-  loadConfig().catch(showRefusal);
+  signIn($("credential").value.trim());
 };
-$("outage").onchange = () => call?.send({ type: "outage", on: $("outage").checked });
-$("inspect").onclick = () => {
-  const open = $("inspector").hidden;
-  $("inspector").hidden = !open;
-  $("inspect").setAttribute("aria-expanded", open);
-  if (!open) return stopInspecting();
-  inspect(server, credential);
-  $("inspector").scrollIntoView();
-};
-$("typing").onsubmit = (event) => {
-  event.preventDefault();
-  if ($("text").value.trim()) call?.type($("text").value);
-  $("text").value = "";
-};
-for (const key of "123456789*0#") {
-  $("keypad").append(Object.assign(document.createElement("button"), { textContent: key, onclick: () => call?.press(key) }));
-}
+addEventListener("keydown", (event) => {
+  const isInField = event.target.matches("#text, #credential");
+  if (!call || isInField || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (takeKeystroke(event)) event.preventDefault();
+  else if (/^\S$/u.test(event.key)) $("text").focus(); // words go into the box, wherever the focus was
+});
+addEventListener("hashchange", readFragment);
 addEventListener("pagehide", () => call?.hangUp());
-loadConfig().catch(showRefusal);
+readFragment();

@@ -18,8 +18,10 @@ from ...audio.files import pcm_of
 from ...audio.pcm import WIDEBAND
 from ...audio.playout import Playout
 from ...call.active_call import ActiveCall
-from ...call.line import Notice
+from ...call.line import DEAD_LINE, Notice
 from . import ice
+from .ports import MediaPort
+from .reach import reach_of
 from .reordering import reorder_without_delay
 from .settings import WebRtcSettings
 from .tracks import VoiceTrack
@@ -42,7 +44,7 @@ class WebRtcLine(Playout):
         super().__init__()
         self._is_demo = is_demo
         self.call: ActiveCall | None = None
-        self._host = settings.host
+        self._settings = settings
         self._peer = RTCPeerConnection(RTCConfiguration(ice.server_side_ice(settings)))
         self._channel: RTCDataChannel | None = None
         self._early_notices: deque[Notice] = deque(maxlen=50)
@@ -52,17 +54,17 @@ class WebRtcLine(Playout):
         self._peer.on("datachannel", self._attach)
         self._peer.on("connectionstatechange", self._state_changed)
 
-    async def negotiate(self, offer: str) -> str:
+    async def negotiate(self, offer: str, port: MediaPort) -> str:
         """The answer, with all of our candidates in it."""
         try:
-            offer = ice.with_reachable_candidates(offer, self._host)
+            offer = ice.with_reachable_candidates(offer, port)
             _check(SessionDescription.parse(offer))
             await self._peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
             (audio,) = self._peer.getTransceivers()
             reorder_without_delay(audio.receiver)
             self._peer.addTrack(VoiceTrack(self))
             audio._codecs = [codec for codec in audio._codecs if codec.mimeType.lower() == "audio/opus"]
-            ice.bind_to_host(self._peer, self._host)
+            ice.take_over(self._peer, port, self._settings, self._hold, self._went_dead)
             await self._peer.setLocalDescription(await self._peer.createAnswer())
         except Exception as error:  # aiortc meets bad SDP with whatever error the line happens to cause
             await self._peer.close()
@@ -74,7 +76,7 @@ class WebRtcLine(Playout):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._connected.wait(), CONNECT_WITHIN_S)
             if self._peer.connectionState != "connected" or self._over.is_set():
-                log.info("a WebRTC call never connected")
+                log.info("a WebRTC call never connected. Its audio was to use %s", reach_of(self._settings))
                 return
             self.call = answer()
             if track := self._peer.getReceivers()[0].track:
@@ -102,6 +104,16 @@ class WebRtcLine(Playout):
         self._over.set()
         self._connected.set()
 
+    def _hold(self, on: bool) -> None:
+        """While the network is down, the agent stops talking, and does not take the caller for idle."""
+        if self.call:
+            self.call.hold(on)
+
+    def _went_dead(self) -> None:
+        if self.call:
+            self.call.hang_up(DEAD_LINE)
+        self.end()
+
     def _state_changed(self) -> None:
         if self._peer.connectionState == "connected":
             self._connected.set()
@@ -123,20 +135,36 @@ class WebRtcLine(Playout):
             self.notify(self._early_notices.popleft())
 
     def _receive(self, data: str | bytes) -> None:
+        receipt = {}
         try:
-            match json.loads(data), self.call:
-                case {"type": "text", "text": text}, ActiveCall() as call:
-                    call.type(text)
-                case {"type": "key", "key": key}, ActiveCall() as call:
-                    call.press(key)
-                case {"type": "outage", "on": bool(on)}, ActiveCall() as call if self._is_demo:
-                    call.session.set_state("outage", on)  # the order line's own guard looks for this
-                case _:
-                    raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
+            message = json.loads(data)
+            if isinstance(message, dict) and isinstance(message.get("id"), int):
+                receipt = {"id": message["id"]}
+            self._obey(message)
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
             self.notify({"type": "error", "message": "the message is not JSON"})
         except ValueError as error:
-            self.notify({"type": "error", "message": str(error)})
+            self.notify({"type": "error", "message": str(error)} | receipt)
+        else:
+            if receipt:
+                self.notify({"type": "received"} | receipt)
+
+    def _obey(self, message: object) -> None:
+        if not (call := self.call) or call.ended:
+            raise ValueError("the call is not in progress")
+        match message:
+            case {"type": "text", "text": text}:
+                call.type(text)
+            case {"type": "typing"}:
+                call.note_typing()
+            case {"type": "key", "key": key}:
+                call.press(key)
+            case {"type": "erase"}:
+                call.erase_key()
+            case {"type": "outage", "on": bool(on)} if self._is_demo:
+                call.session.set_state("outage", on)  # the order line's own guard looks for this
+            case _:
+                raise ValueError('expected {"type": "text", "text": …} or {"type": "key", "key": …}')
 
 
 def _check(offer: SessionDescription) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import secrets
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
@@ -11,9 +12,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ringfence.api.party import Party, check_name
 
+from ...common.addresses import is_loopback
 from ...common.http_bodies import documented, read_body, read_json
 from ..protocol import CallSlot, TransportContext
 from .ice_servers import ice_configuration
+from .ports import MediaPort
 from .settings import WebRtcSettings
 
 if TYPE_CHECKING:
@@ -64,11 +67,14 @@ def webrtc_routes(context: TransportContext, settings: WebRtcSettings) -> APIRou
         await asyncio.shield(importing)
         from .peer import BadOffer, WebRtcLine
 
-        slot = context.take_slot(request.client.host if request.client else None)
+        address = request.client.host if request.client else None
+        slot = context.take_slot(address)
         try:
-            party = await access.admit(request, spend=True)
-            line, secret = WebRtcLine(settings, context.is_demo), secrets.token_urlsafe(24)
-            answer = await line.negotiate(sdp)
+            # The port comes first, so that no token is spent on a call that has none.
+            with closing(MediaPort(settings, is_loopback(address or "") and "\no=mozilla" in sdp)) as port:
+                party = await access.admit(request, spend=True)
+                line, secret = WebRtcLine(settings, context.is_demo), secrets.token_urlsafe(24)
+                answer = await line.negotiate(sdp, port)
         except BaseException as error:
             slot.release()
             if isinstance(error, BadOffer):

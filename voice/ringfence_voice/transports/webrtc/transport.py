@@ -1,4 +1,5 @@
 from ..protocol import Transport, TransportContext
+from .reach import reach_of
 from .settings import WebRtcSettings
 
 
@@ -11,6 +12,9 @@ class WebRtc(Transport):
 
     def __init__(self, settings: WebRtcSettings) -> None:
         self._settings = settings
+
+    def describe(self) -> dict[str, str]:
+        return {self.title: str(reach_of(self._settings))}
 
     def start(self, context: TransportContext) -> None:
         from .routes import webrtc_routes
