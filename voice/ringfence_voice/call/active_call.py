@@ -147,6 +147,12 @@ class ActiveCall:
             raise ValueError(f"typed text must have from 1 to {MAX_TYPED_CHARS} characters")
         self._from_caller(e.Typed(text.encode(errors="replace").decode().strip()))
 
+    def note_typing(self) -> None:
+        self._tell(e.Typing())
+
+    def erase_key(self) -> None:
+        self._tell(e.KeyErased())
+
     def hold(self, on: bool) -> None:
         if on != self._held:
             self._held = on

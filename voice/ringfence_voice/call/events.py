@@ -25,6 +25,16 @@ class Typed:
 
 
 @dataclass(frozen=True)
+class Typing:
+    """The caller is writing a message, and so is still there."""
+
+
+@dataclass(frozen=True)
+class KeyErased:
+    pass
+
+
+@dataclass(frozen=True)
 class ReplyStarted:
     turn: int
 
@@ -94,7 +104,7 @@ class MachineFound:
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
     | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | MachineFound
-    | Effect
+    | Typing | KeyErased | Effect
 )  # fmt: skip
 
 

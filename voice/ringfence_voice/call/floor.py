@@ -115,6 +115,11 @@ class Floor:
                 return self._after_commit(event)
             case e.Typed(text):
                 return self._enter(Entry(text, Input("typed", text), now), now)
+            case e.Typing():
+                self._prompts.caller_is_there(now)
+            case e.KeyErased():
+                self._keypad.erase(now)
+                self._prompts.caller_is_there(now)
             case e.ReplyStarted(turn.number):
                 turn.replied = True
             case e.TurnSettled(turn.number, failed) if self.thinking:

@@ -59,6 +59,12 @@ class Keypad:
         self.keys, self._last_at, self.deadline, self._stray = self.keys + keys, now, now + gap, ""
         return self.take() if len(self.keys) >= (length or MAX_DIGITS) else None
 
+    def erase(self, now: float) -> None:
+        """Take back the last key of the entry so far. The gap starts again."""
+        if self.keys:
+            self.keys, self._in_a_row = self.keys[:-1], max(self._in_a_row - 1, 0)
+            self.deadline, self._last_at = now + self.deadline - self._last_at if self.keys else math.inf, now
+
     def take(self) -> KeyedEntry:
         entry, self.keys, self.deadline = KeyedEntry(self.keys, self.began), "", math.inf
         return entry
