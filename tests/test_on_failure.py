@@ -74,6 +74,19 @@ def test_words_alone_let_the_call_go_on_and_other_guards_keep_the_apology(place)
     assert [message["content"] for message in call.model_requests[-1]] == ["hello"]
 
 
+@pytest.mark.parametrize("spoken", [True, False])
+def test_an_answer_is_still_expected_after_a_failure(dictate, spoken):
+    call = dictate("""
+    guard = PreProcessor(name="guard", execute=lambda *_: Block(str(current_call().input.value)))
+    agent = Agent(model=str, pre_processors=[guard], on_call_start=lambda call: call.expect_date())
+    """)
+    answer = (lambda: call.play(utterance("june twelfth nineteen ninety"))) if spoken else lambda: call.type("6/13/90")
+    call.sabotage("guard")
+    assert answer().audible == APOLOGY
+    call.mend()
+    assert [answer().reply, answer().reply] == ["1990-06-12" if spoken else "1990-06-13", "None"]
+
+
 def test_a_transfer_alone_is_announced_on_a_call_and_is_an_apology_on_text(place):
     call = place()
     call.sabotage("transfer")
