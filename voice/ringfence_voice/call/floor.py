@@ -78,6 +78,8 @@ class Floor:
             return []
         commands, turn = self._react(event, now), self._turn
         if turn.committed and turn.failed is not None:
+            if turn.failed and self.expect == Expect():  # the apology asks for the same answer again
+                self.expect = turn.expect
             commands += self._count(turn.failed)
             turn.failed = None
         commands += [e.SayPhrase("repeat")] * (self.at_rest and not self.ending.due and self._prompts.take_repeat())
