@@ -6,7 +6,9 @@ import aiohttp
 import pytest
 
 from phones import by_audiosocket
-from support import Server, pcm_of, until
+from ringfence_voice.audio.pcm import from_alaw, from_ulaw, to_alaw, to_pcm, to_samples, to_ulaw
+from ringfence_voice.transports.audiosocket.companding import LawGuesser
+from support import Server, noise, pcm_of, until
 
 START = b"\x01\x00\x10" + bytes(16)
 
@@ -75,3 +77,28 @@ async def test_random_and_truncated_frames_end_only_in_a_hang_up(asterisk_side):
         data = (START + b"".join(frame() for _ in range(5)))[: chance.randrange(1200)]
         assert (await exchange(asterisk_side, data, then_close=True)).endswith(b"\0\0\0")
     assert "Traceback" not in asterisk_side.log
+
+
+def guessed(data, size):
+    law = LawGuesser()
+    return b"".join(law.to_pcm(data[at : at + size]) for at in range(0, len(data), size))
+
+
+@pytest.mark.parametrize(("name", "encode", "decode"), [("μ-law", to_ulaw, from_ulaw), ("A-law", to_alaw, from_alaw)])
+def test_g711_that_claims_to_be_linear_is_decoded_and_named_once(caplog, name, encode, decode):
+    sent = encode(noise(0.2, 8000, 30) + pcm_of("six_digits", 8000))
+    assert (guessed(sent, 160) == decode(sent), caplog.text.count(name), len(caplog.records)) == (True, 1, 1)
+
+
+def test_linear_audio_is_left_alone_however_loud(caplog):
+    for gain in (1, 5, 1000):
+        pcm = to_pcm(to_samples(pcm_of("six_digits", 8000) + noise(1, 8000, 3000)) * gain)
+        assert (guessed(pcm, 320) == pcm, caplog.text) == (True, "")
+
+
+async def test_a_call_in_mu_law_is_understood(asterisk_side):
+    async with by_audiosocket(asterisk_side) as phone:
+        phone.send = lambda frame, send=phone.send: send(to_ulaw(frame))
+        phone.say("outage")
+        await until(lambda: "turn 1 failed" in asterisk_side.log.rpartition(": started")[2])
+    assert "c(slin)" in asterisk_side.log

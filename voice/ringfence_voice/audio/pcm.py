@@ -31,6 +31,14 @@ def to_pcm(samples: npt.NDArray[np.floating]) -> bytes:
     return samples.clip(-32768, 32767).astype(np.int16).tobytes()
 
 
+def peak_of(pcm: bytes) -> int:
+    return int(audioop.max(pcm, 2))
+
+
+def rms_of(pcm: bytes) -> int:
+    return int(audioop.rms(pcm, 2))
+
+
 def from_ulaw(ulaw: bytes) -> bytes:
     return bytes(audioop.ulaw2lin(ulaw, 2))
 

@@ -20,6 +20,7 @@ from ...common.http_bodies import read_body
 from ..callers import identity_of
 from ..protocol import Busy, TransportContext
 from ..tickets import Tickets
+from .companding import LawGuesser
 from .settings import AudioSocketSettings
 
 log = logging.getLogger("ringfence")
@@ -101,6 +102,7 @@ class AudioSocketCalls:
 
     async def _listen(self, reader: asyncio.StreamReader, call: ActiveCall) -> None:
         resamplers: dict[int, Resampler] = {}
+        law = LawGuesser()
         loop, patience = asyncio.get_running_loop(), self._settings.line_timeout
         async with asyncio.timeout(patience) as deadline:
             while not call.ended:
@@ -114,7 +116,7 @@ class AudioSocketCalls:
                 elif kind not in RATES or len(payload) % 2:
                     raise ValueError(f"a frame of kind {kind:#04x} and {len(payload)} bytes makes no sense")
                 elif kind == AUDIO:
-                    call.hear(payload)
+                    call.hear(law.to_pcm(payload))
                 else:
                     convert = resamplers.get(kind) or resamplers.setdefault(kind, Resampler(RATES[kind], PHONE_BAND))
                     call.hear(to_pcm(convert(to_samples(payload))))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...audio.pcm import FRAME_S
+from ...call.line import KEY_GAP_S, KEY_S
 
 EVENTS = "0123456789*#ABCD"
-KEY_S = KEY_GAP_S = 0.1
 PAYLOAD = struct.Struct("!BBH")
 END, VOLUME, END_REPEATS = 0x80, 10, 3
 SEGMENT_FROM = 0xF000  # a press too long for its 16-bit duration goes on under a new timestamp
