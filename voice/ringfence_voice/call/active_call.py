@@ -24,6 +24,7 @@ from .confirmation import voids_confirmation
 from .ending import TRANSFERRED
 from .floor import Floor
 from .key_sender import KeySender
+from .key_tones import KeyTones
 from .keypad import check_key
 from .line import Alarm, Clock, Line
 from .parts import Parts as Parts
@@ -91,7 +92,7 @@ class ActiveCall:
         self._state = ""
         self._held = False
         self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
-        self._keys = KeySender(line, clock)
+        self._keys, self._tones = KeySender(line, clock), KeyTones(line.rate)
         stop = partial(self._silence, everything=True)
         self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, stop, self.hang_up)
 
@@ -131,15 +132,24 @@ class ActiveCall:
         if self._audio_until - now > MAX_AUDIO_AHEAD_S:
             self.hang_up("audio was sent faster than real time")
             return
-        pcm = self._keys.without_own_tones(pcm)
+        is_secret = self.floor.entries.is_secret(now)
+        pcm, keys = self._tones.hear(
+            self._keys.without_own_tones(pcm), now, is_secret or self.floor.awaits_private_entry
+        )
         self.gate.hear(pcm)
         if self._recording:
-            self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
+            self._recording.heard(bytes(len(pcm)) if is_secret else pcm, now)
         self._screen.heard(now)
-        self.listener.feed(pcm, now)
+        self.listener.feed(pcm, now - self._tones.delay)
+        for key in keys:
+            self._take_key(key)
 
     def press(self, key: object) -> None:
-        if not self._keys.is_own(key := check_key(key)):
+        if self._tones.is_new_event(key := check_key(key), self._clock.time()):
+            self._take_key(key)
+
+    def _take_key(self, key: str) -> None:
+        if not self._keys.is_own(key):
             self._from_caller(e.KeyPressed(key))
 
     def type(self, text: object) -> None:
