@@ -11,11 +11,13 @@ import httpx2
 import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect
 
 import carrier
 from agents.departments import clinic
 from browser_peer import browse
 from carrier import CREDENTIALS
+from chromium import chromium
 from host_app import HostApp, Script
 from ringfence import RingfenceError
 from ringfence.loading.importing import load_agent
@@ -202,3 +204,14 @@ if __name__ == "__main__":
     ran = subprocess.run([sys.executable, "app.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (ran.returncode, ran.stdout, "Traceback" in ran.stderr) == (0, "Yes.\nYes.\n", False), ran.stderr
     assert ringfence("logs", "--agent", "app.py", "--store", "store.db", cwd=tmp_path).stdout.count("guard") == 2
+
+
+@pytest.mark.peers
+def test_the_page_calls_an_agent_under_a_prefix(tmp_path):
+    with HostApp(tmp_path, PLAIN_MOUNT) as host, chromium() as page:
+        page.goto(f"{host.origin}/voice/pharmacy", timeout=90_000)
+        page.get_by_role("button", name="Call", exact=True).click()
+        expect(page.get_by_role("log")).to_contain_text("Pharmacy here.", timeout=60_000)
+        page.get_by_label("Type a message").fill("hello")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("log")).to_contain_text("The pharmacy heard hello.", timeout=60_000)
