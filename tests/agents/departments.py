@@ -26,4 +26,4 @@ def department(name, refused, **options):
 
 
 clinic = department("clinic", "lawsuit", vocabulary=["checkup"])
-pharmacy = department("pharmacy", "opioids", vocabulary=["refill"], greeting="Pharmacy here.")
+pharmacy = department("pharmacy", "opioids", vocabulary=["refill"], greeting="Pharmacy here.", language="en-GB")

@@ -126,7 +126,8 @@ class SpeechEngines:
     def _load(
         self, choice: object, order: Order, option: str, protocol: type, built_in: Mapping[str, Callable[[Order], Any]]
     ) -> Any:
-        key = (protocol, choice if isinstance(choice, str) else id(choice), order.language, order.folder, order.voice)
+        language = order.code if choice in ("auto", "vosk") else order.language  # its models know no regions
+        key = (protocol, choice if isinstance(choice, str) else id(choice), language, order.folder, order.voice)
         if key not in self._loaded:
             if not isinstance(choice, str):
                 engine = _made(option, choice, protocol)
