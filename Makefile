@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FIXTURES := $(addprefix audio_fixtures/,order_status.wav refund_no_number.wav outage.wav)
 
-.PHONY: demo test test-peers lint
+.PHONY: demo test test-peers lint benchmark
 
 demo: .venv/installed
 	$(BIN)/ringfence call $(FIXTURES) --out reply.wav
@@ -21,6 +21,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+benchmark: .venv/installed-dev
+	$(BIN)/pip install --quiet uv  # gives each peer an environment of its own
+	$(BIN)/python -m benchmarks.side_by_side $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ringfence needs Python 3.11 or newer: make PYTHON=python3.11")'
