@@ -99,13 +99,14 @@ async def test_serve_inside_an_event_loop_points_to_asgi():
         serve(clinic)
 
 
-def test_a_mounted_server_with_its_lifespan():
+def test_a_mounted_server_with_its_lifespan(caplog):
     voice = asgi(clinic, public_url="https://example.com", api_key=KEY, twilio_auth_token=carrier.TOKEN, max_calls=9)
     app = FastAPI(lifespan=voice.lifespan)
     app.mount("/a/voice", voice)
     with TestClient(app) as client:
         assert chat("/a/voice", "lawsuit", client, headers=OPERATOR) == "Not here."
         assert client.post("/a/voice/chat/generate", json={"message": "hi"}).status_code == 401
+        assert "give asgi() a `webrtc_host`" in caplog.text
         assert client.get("/a/voice").url.path == "/a/voice/"
         assert client.get("/a/voice/openapi.json", headers=OPERATOR).json()["servers"] == [{"url": "/a/voice"}]
 
@@ -215,3 +216,11 @@ def test_the_page_calls_an_agent_under_a_prefix(tmp_path):
         page.get_by_label("Type a message").fill("hello")
         page.keyboard.press("Enter")
         expect(page.get_by_role("log")).to_contain_text("The pharmacy heard hello.", timeout=60_000)
+
+
+def test_the_examples_in_the_guide_make_what_they_show(tmp_path, fresh_imports):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    for number, example in enumerate(examples):
+        (file := tmp_path / f"example{number}.py").write_text(example)
+        name = "pharmacy" if "pharmacy" in example else "agent"
+        assert load_agent(f"{file}:{name}").name == name

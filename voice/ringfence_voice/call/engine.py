@@ -109,4 +109,6 @@ async def run_engines(
         for runtime, each in speech.items():
             await runtime.start()
             engines.append(await held.enter_async_context(run_engine(runtime, each, settings.record, allow_dial)))
+        for engine in engines:
+            engine.parts.agents.update({each.parts.runtime.agent.name: each.parts for each in engines})
         yield engines

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from ringfence import RingfenceError
 from ringfence.loading.importing import is_importing
 
+from ..common.addresses import is_loopback
 from .host_exit import stop_with_host
 from .plan import Plan
 from .routing import Arrival
@@ -44,6 +45,13 @@ class VoiceApp:
                 "To start it with the application, use FastAPI(lifespan=voice.lifespan)."
             )
 
+    def _warn_if_out_of_reach(self, arrived: Arrival) -> None:
+        """The banner says so too, but an application's log seldom shows that."""
+        settings, (host, port) = self._plan.settings, arrived.address or ("", None)
+        is_public = settings.public_url or (port and not is_loopback(host))
+        if is_public and settings.api_key and is_loopback(settings.webrtc_host or settings.host):
+            log.warning("WebRTC's audio is on loopback. For browsers on other machines, give asgi() a `webrtc_host`.")
+
     def _started(self, arrived: Arrival) -> ServerThread:
         if is_importing():
             raise RingfenceError(
@@ -52,6 +60,7 @@ class VoiceApp:
         with self._starting:
             if not self._thread or self._process != os.getpid() or self._thread.may_be_replaced:
                 self._thread, self._process = ServerThread(self._plan, arrived), os.getpid()
+                self._warn_if_out_of_reach(arrived)
                 stop_with_host(self._thread, self._plan.settings.drain_seconds)
             return self._thread
 
