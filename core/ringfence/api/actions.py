@@ -34,6 +34,12 @@ class Transfer:
 
 
 @dataclass(frozen=True)
+class HandOff:
+    agent: str  # the name of another on the same server
+    history: bool = True
+
+
+@dataclass(frozen=True)
 class SendKeys:
     keys: str = field(repr=False)
 
@@ -91,5 +97,5 @@ class Withdraw:
         return replace_digits(text, self.digits, self.replacement)
 
 
-Effect = HangUp | Transfer | SendKeys | Expect | EnterPrivately  # these wait for their turn to commit
+Effect = HangUp | Transfer | HandOff | SendKeys | Expect | EnterPrivately  # these wait for their turn to commit
 Action = Say | Withdraw | AddVocabulary | Spell | SetLanguage | Effect

@@ -13,6 +13,7 @@ from .actions import (
     AddVocabulary,
     EnterPrivately,
     Expect,
+    HandOff,
     HangUp,
     Say,
     SendKeys,
@@ -23,7 +24,7 @@ from .actions import (
     Withdraw,
 )
 from .language import choose_language
-from .party import Direction
+from .party import Direction, check_name
 from .scope import current_scope
 from .vocabulary import MAX_CALL_PHRASES, MAX_PHRASE_CHARS, check_vocabulary
 
@@ -51,6 +52,7 @@ class Input:
     prompt: str = field(default="", repr=False)  # the end of what the agent last said, as the history has it
     earlier: Sequence[str] = field(default=(), repr=False)  # the end of each recent turn, as this guard left it
     value: str | None = field(default=None, repr=False)  # the expected answer in its normal form, if this is one
+    is_history: bool = False  # an earlier turn, checked again because another agent has handed the call over
 
 
 @dataclass
@@ -100,6 +102,15 @@ class Call:
         # A model may have written it, and being wordy should not cost the caller their transfer.
         briefing = briefing and shorten(briefing, MAX_BRIEFING_CHARS, placeholder="")
         self._request(Transfer(check_phone_number(number), warm=warm, briefing=briefing))
+
+    def hand_off(self, agent: str, *, history: bool = True) -> None:
+        """Pass the call to the agent of that name on this server, once this turn's reply has been heard.
+
+        It gets `state`, and as much of the `history` as its own guards pass.
+        """
+        if not isinstance(history, bool):
+            raise ValueError("history must be True or False")
+        self._request(HandOff(check_name("hand_off takes an agent's name, which", agent), history))
 
     def send_keys(self, keys: str) -> None:
         """Press these keys, after whatever is being said. Each `w` waits half a second."""

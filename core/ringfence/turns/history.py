@@ -68,6 +68,11 @@ class History:
         self._persona = persona
         self._max_chars, self._on_heard = max_chars, on_heard
         self._exchanges: deque[Exchange] = deque()
+        self.was_trimmed = False
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return list(self._exchanges)
 
     def conversation(self) -> Conversation:
         """A copy, which the model is free to change."""
@@ -92,6 +97,12 @@ class History:
         excess += TRIM_SHARE * self._max_chars * (excess > 0)
         while excess > 0 and len(self._exchanges) > 1:
             excess -= _size(self._exchanges.popleft())
+            self.was_trimmed = True
+
+    def begin_with(self, earlier: Iterable[Exchange]) -> None:
+        later, self._exchanges = self._exchanges, deque()
+        for exchange in (*earlier, *later):
+            self.add(exchange)
 
     def remove(self, exchange: Exchange) -> None:
         if exchange in self._exchanges:

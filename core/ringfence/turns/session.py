@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..api.actions import Effect, EnterPrivately
+from ..api.actions import Effect, EnterPrivately, Say
 from ..api.agent import AgentConfig
 from ..api.call import PRIVATE_ENTRY, VOICE, Input
 from ..api.messages import ChatMessage, TextMessage, text_of
@@ -19,6 +19,7 @@ from ..models.running import RunningModel
 from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .actions import Actions
 from .confirmation import Confirmation
+from .handed_history import take_over
 from .history import History
 from .jobs import Job, JobRunner
 from .joining import can_be_continued, join_messages, join_words
@@ -68,10 +69,22 @@ class Session:
         self.jobs.pool.prepare(chain.snapshots | ({None} if self._agent.tools_by_name else set()))
         return chain
 
-    async def open(self) -> None:
+    async def open(self, handed: History | None = None) -> None:
+        """`handed` is the history of the agent that had the call."""
         self.record.begin()
-        self._work.start(self._run_hook("on_call_start"))
+        self._work.start(self._open(handed))
         await self._work.wait()
+
+    async def _open(self, handed: History | None) -> None:
+        await self._run_hook("on_call_start")  # which may set state that the guards need
+        if handed:
+            at, guards = time.time(), self._chain.of_kind(PRE)
+            failure = await take_over(handed, self.history, self._agent, self.jobs, guards)
+            self.record.hook_ran("history check", at, failure)
+            if failure:
+                log.error("call %s: no history was taken over, since %s", self.party.call_id, failure)
+                apology = self.languages.phrases(self.languages.current).apology
+                self.actions.control.say(Say(apology, interruptible=False), self.record.said)
 
     async def close(self, reason: str = "ended") -> None:
         ended_at = time.time()

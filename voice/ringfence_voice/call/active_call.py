@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ringfence.api.actions import Expect, SendKeys, Transfer, TransferFailure
+from ringfence.api.actions import Expect, HandOff, Say, SendKeys, Transfer, TransferFailure
 from ringfence.api.call import VOICE
 from ringfence.api.language import language_of
 from ringfence.api.party import Party
+from ringfence.common.tasks import Tasks
 from ringfence.guards.redacting import NumberRedactor
 from ringfence.turns.failed_transfer import note_failed_transfer, restore_session, save_session
 
@@ -23,6 +24,7 @@ from .audience import Audience
 from .confirmation import voids_confirmation
 from .ending import TRANSFERRED
 from .floor import Floor
+from .hand_offs import HandOffs, carry_over
 from .key_sender import KeySender
 from .key_tones import KeyTones
 from .keypad import check_key
@@ -48,27 +50,10 @@ class ActiveCall:
         agent = parts.runtime.agent
         self.id = party.call_id
         self.floor = Floor(agent.pacing, clock.time(), agent.transfer_to, line.can_transfer)
-        self._agent, self._runtime, self._parts = agent, parts.runtime, parts
         self._line, self._clock = line, clock
-        self.session = parts.runtime.session(VOICE, party)
-        self.session.languages.begin_in(parts.language)
-        self.session.languages.on_switch = self._switch_language
-        redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
-        self._recording = (
-            Recording(parts.record_to, party, line.rate, clock.time(), redactors) if parts.record_to else None
-        )
-        self.session.record.recording = str(self._recording.path) if self._recording else None
-        self._audience = Audience(party, line, clock, parts.watchers, self._recording, agent.client_metadata)
-        self._driver = TurnDriver(
-            agent,
-            self.session,
-            self._audience,
-            parts.allow_dial,
-            play=self._say,
-            silence=self._silence,
-            tell=self._tell,
-        )
-        self.turns = self._driver.work
+        self.turns, self._hand_offs = Tasks(), HandOffs()
+        self._monitors: list[Monitor] = []
+        self._engage(parts, party)
         self._screen = PrivacyScreen(self.floor, lambda: bool(self.turns))
         self.listener = Listener(
             parts.recognizer,
@@ -81,9 +66,10 @@ class ActiveCall:
             screen=self._screen,
             language=language_of(parts.language),
         )
-        monitors: list[Monitor] = [self.listener.echo, self._recording] if self._recording else [self.listener.echo]
-        self.speaker = Speaker(parts.voice, parts.voice_for, line, clock, monitors, self._voice_finished)
-        self._transfers = Transfers(self.session, line, clock, parts.voice, monitors)
+        self._monitors.insert(0, self.listener.echo)
+        self.speaker = Speaker(
+            parts.voice, lambda each: self._parts.voice_for(each), line, clock, self._monitors, self._voice_finished
+        )
         self._events: deque[e.Event] = deque()
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
@@ -95,6 +81,36 @@ class ActiveCall:
         self._keys, self._tones = KeySender(line, clock), KeyTones(line.rate)
         stop = partial(self._silence, everything=True)
         self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, stop, self.hang_up)
+
+    def _engage(self, parts: Parts, party: Party) -> None:
+        """Make what is one agent's own. A hand-off makes it anew."""
+        agent, line, clock = parts.runtime.agent, self._line, self._clock
+        self._agent, self._runtime, self._parts = agent, parts.runtime, parts
+        self.session = parts.runtime.session(VOICE, party)
+        self.session.languages.begin_in(parts.language)
+        self.session.languages.on_switch = self._switch_language
+        redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
+        self._recording: Recording | None = None
+        if folder := parts.record_to:
+            self._recording = Recording(folder, party, line.rate, clock.time(), redactors, self._hand_offs.count + 1)
+            self._monitors.append(self._recording)
+        self.session.record.recording = str(self._recording.path) if self._recording else None
+        self._audience = Audience(party, line, clock, parts.watchers, self._recording, agent.client_metadata)
+        self._driver = TurnDriver(
+            agent,
+            self.session,
+            self._audience,
+            parts.allow_dial,
+            work=self.turns,
+            play=self._say,
+            silence=self._silence,
+            tell=self._tell,
+        )
+        self._transfers = Transfers(self.session, line, clock, parts.voice, self._monitors)
+
+    @property
+    def agent_name(self) -> str:
+        return self._agent.name
 
     @property
     def ended(self) -> str:
@@ -119,7 +135,7 @@ class ActiveCall:
             await self.listener.close()
             if self._recording:
                 await asyncio.to_thread(self._recording.save)
-            await self.session.close(self.finished.result())
+            await self._hand_offs.finish(self.session, self.finished.result())
             log.info("call %s: ended (%s)", self.id, self.finished.result())
         return self.finished.result()
 
@@ -170,11 +186,19 @@ class ActiveCall:
 
     def save(self) -> dict[str, Any]:
         """JSON for `resume`, from a line whose caller may come back from a transfer to another server process."""
-        return save_session(self.session) | {"transfers_left": self.floor.ending.transfers_left}
+        return save_session(self.session) | {
+            "transfers_left": self.floor.ending.transfers_left,
+            "agent": self.agent_name,
+        }
 
     def resume(self, saved: dict[str, Any], failure: TransferFailure) -> None:
         """Go on from `save`, with no greeting or `on_call_start`. Call it straight after `answer`, with no await."""
-        restore_session(self.session, saved)
+        if saved["agent"] != self.agent_name and (parts := self._parts.agents.get(saved["agent"])):
+            self._hand_offs.discard(self.session, self._take_recording())  # the call had been handed off
+            self._change_to(parts)
+            self.floor.ending.handed_off(self._agent.transfer_to)
+        if saved["agent"] == self.agent_name:  # or its history has passed none of these guards
+            restore_session(self.session, saved)
         self.floor.ending.transfers_left = saved["transfers_left"]
         self.gate.skip()
         self._come_back(failure)
@@ -250,8 +274,42 @@ class ActiveCall:
                 self._driver.refuse_transfer()
             case e.End(_, Transfer() as transfer):
                 self.turns.start(self._transfer(transfer))
+            case e.End(hand_off=HandOff() as hand_off):
+                self.turns.start(self._hand_off(hand_off))
             case e.End(reason):
                 self.hang_up(reason)
+
+    async def _hand_off(self, hand_off: HandOff) -> None:
+        old, from_agent = self.session, self.agent_name
+        if parts := self._hand_offs.target(self.id, self._parts, hand_off):
+            log.info("call %s: handed off to %r", self.id, hand_off.agent)
+            old.record.details["handed_to"] = hand_off.agent
+            self.gate.skip()
+            await self._hand_offs.close(old, self._take_recording())
+            if self.ended:
+                return
+            self._change_to(parts)
+            carry_over(old, self.session, from_agent)
+        self._tell(e.HandedOff(self._agent.transfer_to))
+        self._tell(e.Held(self._held))
+        if not parts:
+            self._driver.refuse_transfer()
+            return
+        if self._agent.greeting:
+            self._driver.say(Say(self._agent.greeting), self.session.history.add_heard)
+        await self.session.open(old.history if hand_off.history else None)
+        await self.session.jobs.recall_turn_times()
+
+    def _take_recording(self) -> Recording | None:
+        recording, self._recording, self._audience.recording = self._recording, None, None
+        del self._monitors[1:]
+        return recording
+
+    def _change_to(self, parts: Parts) -> None:
+        details = self.session.record.details
+        self._engage(parts, self.session.party)
+        self.session.record.details |= {key: details[key] for key in details.keys() & {"transport"}}
+        self._switch_language(parts.language)
 
     async def _transfer(self, transfer: Transfer) -> None:
         match outcome := await self._transfers.make(transfer):

@@ -6,7 +6,7 @@ from . import events as e
 
 MAX_FAILURES = 3
 MAX_TRANSFERS = 3  # that fail, so that no caller can have somebody's phone rung without end
-TRANSFERRED = "transferred"
+TRANSFERRED, HANDED_OFF = "transferred", "handed off"
 
 
 class Ending:
@@ -16,9 +16,13 @@ class Ending:
         self._fallback = transfer_to
         self._failures = 0
 
-    @property
-    def is_transfer(self) -> bool:
-        return bool(self.due and self.due.transfer)
+    def is_undone_by(self, event: e.Event) -> bool:
+        if isinstance(event, e.HandedOff):
+            return bool(self.due and self.due.hand_off)
+        return isinstance(event, e.TransferFailed) and bool(self.due and self.due.transfer)
+
+    def handed_off(self, transfer_to: str | None) -> None:
+        self.due, self._fallback, self._failures = None, transfer_to, 0
 
     def count(self, failed: bool) -> None:
         self._failures = self._failures + 1 if failed else 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ringfence import Input
-from ringfence.api.actions import Effect, EnterPrivately, Expect, SendKeys, Transfer
+from ringfence.api.actions import Effect, EnterPrivately, Expect, HandOff, SendKeys, Transfer
 
 from ..listening.events import SpeechEnded as SpeechEnded
 
@@ -97,6 +97,13 @@ class TransferFailed:
 
 
 @dataclass(frozen=True)
+class HandedOff:
+    """An agent has the call again: the one that it was handed to, or else the same one."""
+
+    transfer_to: str | None
+
+
+@dataclass(frozen=True)
 class MachineFound:
     """The greeting went to a machine, so a hang-up or a transfer that was to follow it is off."""
 
@@ -104,7 +111,7 @@ class MachineFound:
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
     | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | MachineFound
-    | Typing | KeyErased | Effect
+    | Typing | KeyErased | HandedOff | Effect
 )  # fmt: skip
 
 
@@ -170,6 +177,7 @@ class RefuseTransfer:
 class End:
     reason: str
     transfer: Transfer | None = None
+    hand_off: HandOff | None = None
 
 
 Command = (

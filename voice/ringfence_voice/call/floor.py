@@ -6,19 +6,19 @@ TimePassed at `deadline`.
 Any sound from the caller pauses the agent at once. What it meant is settled when it ends: noise and backchannels
 resume the reply, words soon after the last ones supersede that turn, and other words interrupt. Input that does not
 continue an open turn waits until the turn is committed, so that it meets what the turn asked for. Results carry their
-turn's number, so late ones change nothing. After End the floor is inert, unless that was a transfer and it fails.
+turn's number, so late ones change nothing. After End the floor is inert, until a hand-off or a failed transfer.
 """
 
 import math
 from dataclasses import replace
 
 from ringfence import Input, Pacing
-from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, SendKeys, Transfer
+from ringfence.api.actions import Effect, EnterPrivately, Expect, HandOff, HangUp, SendKeys, Transfer
 from ringfence.api.call import MAX_DIGITS, PRIVATE_ENTRY
 
 from ..language.answers import digits_in
 from . import events as e
-from .ending import TRANSFERRED, Ending
+from .ending import HANDED_OFF, TRANSFERRED, Ending
 from .entries import Entries, Entry
 from .number_requests import NumberRequests, without_number
 from .prompts import Prompts
@@ -74,7 +74,7 @@ class Floor:
         return NEVER if self.entries.private and self._caller else self._keypad.deadline
 
     def handle(self, event: e.Event, now: float) -> Commands:
-        if self.ended and not (isinstance(event, e.TransferFailed) and self.ending.is_transfer):
+        if self.ended and not self.ending.is_undone_by(event):
             return []
         commands, turn = self._react(event, now), self._turn
         if turn.committed and turn.failed is not None:
@@ -153,7 +153,11 @@ class Floor:
                 self.ended = False
                 self.ending.transfer_failed()
                 return self._give_up() or [e.SayPhrase("transfer_failed")]
-            case Expect() | EnterPrivately() | HangUp() | SendKeys() | Transfer():
+            case e.HandedOff(transfer_to) if self.ended:
+                self.ended, self.expect, self.entries.private = False, Expect(), None
+                self.ending.handed_off(transfer_to)
+                self._prompts.restart_idle(now)
+            case Expect() | EnterPrivately() | HangUp() | HandOff() | SendKeys() | Transfer():
                 return self._apply(event)
         return []
 
@@ -185,6 +189,8 @@ class Floor:
                 self.entries.private, self.expect = effect, Expect(digits=digits or MAX_DIGITS)
             case HangUp():
                 return self._close(e.End("agent hung up"))
+            case HandOff():
+                return self._close(e.End(HANDED_OFF, hand_off=effect))
             case Transfer():
                 return self._close(e.End(TRANSFERRED, effect)) if self.ending.transfers_left else [e.RefuseTransfer()]
         return [effect] if isinstance(effect, SendKeys) else []

@@ -25,6 +25,7 @@ class Parts:
     language: str = "en"  # of that recognizer and that voice
     others: OtherLanguages | None = None
     watchers: list[Watcher] = field(default_factory=list)  # are told more than the caller
+    agents: dict[str, "Parts"] = field(default_factory=dict, repr=False, compare=False)  # to hand off to, by name
 
     def prepare(self, language: str) -> None:
         if others := self._others_for(language):

@@ -46,9 +46,11 @@ def recordings_of(caller: str, folder: Path) -> Iterator[str]:
 class Recording:
     """Each side is spooled to disk by its time in the call. A disk that fails ends the recording, not the call."""
 
-    def __init__(self, folder: Path, party: Party, rate: int, now: float, redactors: Sequence[NumberRedactor]) -> None:
+    def __init__(
+        self, folder: Path, party: Party, rate: int, now: float, redactors: Sequence[NumberRedactor], part: int = 1
+    ) -> None:
         self._redactors = redactors
-        self.path = folder.absolute() / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{party.call_id}"
+        self.path = folder.absolute() / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{party.call_id}{f'-{part}' * (part > 1)}"
         self._rate = rate
         self._began = now
         self._files = ExitStack()

@@ -37,11 +37,12 @@ class TurnDriver(CallControl):
         audience: Audience,
         allow_dial: tuple[str, ...],
         *,
+        work: Tasks,
         play: Callable[[list[Sentence]], None],
         silence: Callable[[], object],
         tell: Callable[[e.Event], None],
     ) -> None:
-        self.work = Tasks()
+        self.work = work
         self.vocabulary: tuple[str, ...] = ()  # that this call has added
         self.spelled: Lexicon | None = None
         self._to_spell: deque[str] = deque(maxlen=MAX_SPELLED)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ringfence.api.actions import Effect, EnterPrivately, Expect, HangUp, Transfer
+from ringfence.api.actions import Effect, EnterPrivately, Expect, HandOff, HangUp, Transfer
 
 CONTINUATION_S = 1.5  # speech that starts this soon after a turn's last word is more of that turn
 OVER_S = 0.3  # with so little of a reply left, the caller is answering it instead
@@ -48,5 +48,5 @@ class TurnStatus:
     def may_be_continued(self, now: float, reply_left: float) -> bool:
         if not self.is_open or (self.closes_at is not None and now >= self.closes_at):
             return False
-        is_final = any(isinstance(each, HangUp | Transfer) for each in self.pending)
+        is_final = any(isinstance(each, HangUp | Transfer | HandOff) for each in self.pending)
         return self.is_keyed or is_final or not (self.settled and self.replied) or reply_left > OVER_S

@@ -1,7 +1,7 @@
 """A call that a test places and steers. Its clock moves only while one of its methods runs."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -17,6 +17,7 @@ from ringfence.turns.views import for_text_client
 from ..audio.pcm import FRAME_S, size_of
 from ..call.engine import Engine
 from ..call.line import Notice
+from ..call.parts import Parts
 from ..transports.simulated import SimulatedLine
 from .answerers import beep
 from .audibility import Rendering, WatchedLanguages, WatchedVoice, audible_text
@@ -48,6 +49,7 @@ class SimulatedCall:
         model: Model | None,
         timeout: float | None,
         store: Store | None,
+        other_agents: Sequence[Engine] = (),
     ) -> None:
         self.events: list[tuple[float, Notice]] = []
         self.rate = conditions.rate
@@ -55,13 +57,22 @@ class SimulatedCall:
         self._run = run
         self._runtime = SabotagedRuntime(shared.parts.runtime, model, timeout, store)
         self._renderings: list[Rendering] = []
-        parts = shared.parts
-        voice = WatchedVoice(parts.voice, self._renderings)
-        others = parts.others and WatchedLanguages(parts.others, self._renderings)
-        self._engine = Engine(replace(parts, runtime=self._runtime, voice=voice, others=others, watchers=[self._note]))
+        self._agents: dict[str, Parts] = {}
+        for other in other_agents:
+            self._watch(other.parts, SabotagedRuntime(other.parts.runtime, None, timeout, None))
+        self._engine = Engine(self._watch(shared.parts, self._runtime))
         self._impair = Impairment(conditions)
         self._starts: dict[int, _Mark] = {}
         self._line: SimulatedLine = run(self._connect(party))
+
+    def _watch(self, parts: Parts, runtime: SabotagedRuntime) -> Parts:
+        voice, runtime.requests = WatchedVoice(parts.voice, self._renderings), self._runtime.requests
+        others = parts.others and WatchedLanguages(parts.others, self._renderings)
+        watched = replace(
+            parts, runtime=runtime, voice=voice, others=others, watchers=[self._note], agents=self._agents
+        )
+        self._agents[runtime.agent.name] = watched
+        return watched
 
     async def _connect(self, party: Party) -> SimulatedLine:
         return SimulatedLine(self._engine, party, on_frame=self._exchange, rate=self.rate)
@@ -214,6 +225,11 @@ class SimulatedCall:
     @property
     def language(self) -> str:
         return self._line.call.session.languages.current
+
+    @property
+    def agent(self) -> str:
+        """The name of the one that has the call."""
+        return self._line.call.agent_name
 
     @property
     def ended(self) -> str | None:

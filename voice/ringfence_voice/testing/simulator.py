@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing
 from dataclasses import replace
 from pathlib import Path
@@ -48,6 +48,7 @@ class Simulator:
         to: str | None = None,
         state: dict[str, Any] | None = None,
         answered_by: Audio | None = None,
+        other_agents: Sequence[str | Path | AgentConfig] = (),
         model: Model | None = None,
         timeout: float | None = None,
         wait: bool = True,
@@ -58,16 +59,21 @@ class Simulator:
 
         `model` stands in for the agent's own, `timeout` caps every deadline, and the rest are `Conditions`.
         With `to`, `state` or `answered_by`, it is the agent that calls, and by default a person answers.
+        The call can be handed off to `other_agents`, which keep their own models.
         """
-        engine = self.engine_for(
-            _name_of(agent) if isinstance(agent, AgentConfig) else str(agent), start_model=not model
+        if not isinstance(other_agents, list | tuple) or len(other_agents) >= WARM_AGENTS:
+            raise ValueError(f"`other_agents` takes a list of up to {WARM_AGENTS - 1} agents.")
+        name, *names = (
+            _name_of(each) if isinstance(each, AgentConfig) else str(each) for each in (agent, *other_agents)
         )
+        engine = self.engine_for(name, start_model=not model)
+        others = [self.engine_for(each, start_model=True) for each in names]
         party = Party(caller=caller)
         if (to, state, answered_by) != (None, None, None):
             party = replace(party, called=to or CALLED, outbound=True, state=check_state(state))
         line = Conditions(**conditions)
         first_sounds = opening("person" if answered_by is None else answered_by, line.rate) if party.outbound else b""
-        call = SimulatedCall(self.run, engine, party, line, model, timeout, store)
+        call = SimulatedCall(self.run, engine, party, line, model, timeout, store, others)
         if first_sounds:
             call.send(first_sounds)
         if wait:
