@@ -66,6 +66,18 @@ async def test_bad_messages_get_an_error_and_the_call_goes_on(server):
         assert "can't transfer" in client.of_type("said")[0]["text"]
 
 
+async def test_the_agent_waits_while_the_caller_is_cut_off(server):
+    async with browse(server.url) as client:
+        client.send(type="text", text="minute")
+        await until(lambda: loudness(client.audio[-RATE:]) > 500)
+        (protocol,) = client.peer.sctp.transport.transport._connection._protocols
+        protocol.transport.sendto = lambda *_: None  # one way only, so that we hear what the server does
+        await until(lambda: loudness(client.audio[-4 * RATE :]) < 10)
+        del protocol.transport.sendto
+        await until(lambda: loudness(client.audio[-RATE:]) > 500)
+        assert [event["state"] for event in client.of_type("state")][-1] == "speaking"
+
+
 async def test_bad_offers_are_refused_with_the_cause(server):
     client = Client()
     good = await client.offer()
@@ -76,6 +88,7 @@ async def test_bad_offers_are_refused_with_the_cause(server):
         "v=0\r\nm=audio": "Invalid media description",
         good.replace("m=audio", "m=video"): "no video",
         good.replace("opus", "speex"): "Opus",
+        re.sub(r"a=group:BUNDLE.*\n", "", good): "BUNDLE",
         re.sub(r"a=ice-pwd.*\n", "", good): "ICE",
     }
     for offer, cause in offers.items():
