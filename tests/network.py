@@ -36,9 +36,11 @@ from support import system_program
 CLONE_NEWNET, TUNSETIFF, IFF_TUN_NO_PI = 0x40000000, 0x400454CA, 0x1001
 HOME_NAT = """table ip nat {
     chain leaving { type nat hook postrouting priority srcnat; oifname "wan" masquerade fully-random; }
+    chain private { type filter hook prerouting priority raw; iifname "wan" ip daddr 192.168.0.0/16 drop; }
     chain strangers { type filter hook input priority filter; iifname "wan" drop; }
 }"""
 CLOUD_NAT = """table ip nat {
+    chain private { type filter hook prerouting priority raw; iifname "wan" ip daddr 10.0.0.0/8 drop; }
     chain arriving { type nat hook prerouting priority dstnat; ip daddr 203.0.113.1 dnat to 10.0.0.2; }
     chain leaving { type nat hook postrouting priority srcnat; ip saddr 10.0.0.2 snat to 203.0.113.1; }
 }"""
@@ -148,7 +150,10 @@ def _connect(host, router, rules, stack):
 
 @contextlib.contextmanager
 def internet(delay=0.0, jitter=0.0, loss=0.0, seed=0):
-    """Gives `caller`, `server`, `link`, and `public`: a host that both can reach, for STUN, TURN or a proxy."""
+    """Gives `caller`, `server`, `link`, and `public`: a host that both can reach, for STUN, TURN or a proxy.
+
+    `home` is the caller's router.
+    """
     if sys.platform != "linux":
         pytest.skip("network namespaces need Linux")
     with contextlib.ExitStack() as stack:
@@ -159,4 +164,4 @@ def internet(delay=0.0, jitter=0.0, loss=0.0, seed=0):
             pytest.skip("network namespaces need root")
         ends = [_connect(caller, home, HOME_NAT, stack), _connect(server, cloud, CLOUD_NAT, stack)]
         link = stack.enter_context(contextlib.closing(BadLink(ends, delay, jitter, loss, seed)))
-        yield SimpleNamespace(caller=caller, server=server, public=cloud, link=link)
+        yield SimpleNamespace(caller=caller, server=server, public=cloud, home=home, link=link)
