@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pylibsrtp import Policy, Session
 
+from ringfence_voice.audio.dtmf import ToneDetector
 from ringfence_voice.audio.frame_clock import FrameClock
 from ringfence_voice.audio.pcm import from_ulaw, to_pcm, to_samples
 from ringfence_voice.transports.sip import rtcp, rtp, sdp, srtp
@@ -161,6 +162,9 @@ def test_late_packets_from_an_old_port_do_not_draw_the_audio_back():
     latch.aim(*new)
     assert [hear(mapped, 1), hear(old, 3), hear(new, 4), hear(mapped, 9)] == [new] * 4
     assert [hear(mapped, 10 + at / 50) for at in range(60)][-1] == mapped  # it never did leave
+    latch.aim(*(other := ("192.0.2.5", 4000)))
+    latch.aim(*new)
+    assert not latch.admits(other, 99)  # a party that has been replaced
 
 
 def test_reports_count_loss_and_jitter_as_aiortc_reads_them():
@@ -287,6 +291,17 @@ async def test_a_bridge_joins_two_codecs_and_passes_keys_and_the_wide_band(open_
         await until(lambda end=end: 3000 < strength(end.heard, 5500 if is_wide else 1000, end.rate) < 5000)
         assert end.send_keys("11#")
     await until(lambda: caller.keys == person.keys == ["1", "1", "#"])
+
+
+async def test_a_bridge_plays_keys_as_tones_to_a_leg_with_no_events(open_media):
+    caller, near, far, person = (open_media() for _ in range(4))
+    connect(caller, near, "9 101")
+    connect(far, person, "0")
+    near.relay_to(far, lambda: None)
+    for each in (far, caller, person):
+        each.begin()
+    assert (caller.send_keys("5"), person.send_keys("5")) == (True, False)
+    await until(lambda: ToneDetector(8000).hear(bytes(person.heard))[1] == "5")
 
 
 @pytest.mark.parametrize("rate", [8000, 16_000])

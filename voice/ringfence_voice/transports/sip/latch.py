@@ -28,7 +28,7 @@ class Latch:
         if self._named is None or source in (self._source, self._named):
             return self._named is not None
         is_free = self._source is None or now - self._heard_at > MOVED_AFTER_S
-        return is_free and (source[0] in (self._named[0], self._signalling_host) or source in self._left)
+        return is_free and source[0] in (self._named[0], self._signalling_host)
 
     def heard(self, source: Address, now: float) -> None:
         """Of a packet that was admitted, and proved sound."""

@@ -11,9 +11,11 @@ import time
 from collections.abc import Callable, Iterator
 
 from ...audio.frame_clock import FrameClock
-from ...audio.pcm import FRAME_S, PHONE_BAND, size_of
+from ...audio.pcm import FRAME_S, PHONE_BAND, rms_of, size_of
 from ...audio.playout import Playout
+from ...audio.tones import KEY_FREQUENCIES, tone
 from ...call.key_reports import KeyReports
+from ...call.line import KEY_GAP_S, KEY_S
 from .codecs import CODECS, clock_of, converter
 from .latch import Address, Latch
 from .network import Network
@@ -26,7 +28,8 @@ log = logging.getLogger("ringfence")
 MAX_DATAGRAM = 2048
 MAX_EARLY_PACKETS = 2000
 UNREADABLE_AFTER = 50  # packets in a row
-CUSHION_S, MAX_BACKLOG_S = 0.04, 0.3  # of live audio from another leg
+CUSHION_S, LAGGING_S, MAX_BACKLOG_S = 0.04, 0.1, 0.6  # of live audio from another leg
+PAUSE_RMS = 150
 
 
 class Ports:
@@ -104,7 +107,6 @@ class Media(Playout):
         before, self.theirs, self._heard_at = self.theirs, theirs, self._loop.time()
         if before is None:
             self.rate = CODECS[theirs.codec].rate
-            self._silence = bytes(size_of(FRAME_S, self.rate))
         # A new stream for a new clock (RFC 7160), and for a new party, who cannot know how far SRTP has counted.
         if before is None or _stream_of(before) != _stream_of(theirs):
             self._sender = Sender(theirs.codec, self.rate)
@@ -131,15 +133,17 @@ class Media(Playout):
         convert = converter(self.rate, other.rate)
 
         def send_key(key: str) -> None:
-            other.send_keys(key)
+            if not other.send_keys(key):
+                other.play(tone(KEY_FREQUENCIES[key], KEY_S, other.rate) + bytes(size_of(KEY_GAP_S, other.rate)))
 
         self.start(lambda pcm: other._play_live(convert(pcm)), send_key, on_dead)
 
     def _play_live(self, pcm: bytes) -> None:
-        """A little is kept in hand against jitter, and a backlog is dropped, or it would delay the rest of the call."""
+        """A little is kept in hand against jitter, and a backlog is made up in pauses, or it would last the call."""
         if not self._queued or len(self._queued) > size_of(MAX_BACKLOG_S, self.rate):
             self._queued[:] = bytes(size_of(CUSHION_S, self.rate))
-        self.play(pcm)
+        if len(self._queued) < size_of(LAGGING_S, self.rate) or rms_of(pcm) > PAUSE_RMS:
+            self.play(pcm)
 
     def send_keys(self, keys: str) -> bool:
         """As events, if the far end takes them."""
@@ -191,15 +195,14 @@ class Media(Playout):
         return data
 
     def _tick(self) -> None:
-        theirs, receiver, now, frame = self.theirs, self._receiver, self._loop.time(), self.take(len(self._silence))
-        if not (theirs and receiver and self._receiver):  # a mark may have ended the call
+        frame = self.take(size := size_of(FRAME_S, self.rate)) or bytes(size)
+        theirs, receiver, now = self.theirs, self._receiver, self._loop.time()
+        if not (theirs and receiver):  # a mark may have ended the call
             return
         if theirs.on_hold:
             self._sender.skip()
         else:
-            _send(
-                self._udp, self._cipher.protect(self._sender.pack(frame or self._silence, theirs)), self._latch.target
-            )
+            _send(self._udp, self._cipher.protect(self._sender.pack(frame, theirs)), self._latch.target)
         if now >= self._reporter.due:
             self._report(theirs)
         if not theirs.on_hold:
