@@ -13,7 +13,7 @@ from ringfence_voice.call.line import TRANSFER_WITHIN_S
 from ringfence_voice.transports.simulated import SimulatedLine
 
 AGENT = f"{Path(__file__).with_name('agents') / 'front_desk.py'}:agent"
-STAFF, CALLER = "+15550100", "+15550177"
+STAFF, CALLER = "+15550100", "+14155550177"
 SORRY = Phrases().transfer_failed
 
 
@@ -54,7 +54,7 @@ def test_a_briefing_quotes_only_what_the_guards_passed(dial):
     call.type("a forbidden thing last")
     call.type("warm")
     assert call.briefing == (
-        f"A caller is waiting for you. Their number is {CALLER}. They said: my loud hidden [password] is wrong. "
+        "A caller is waiting for you. Their number is +1 415-555-0177. They said: my loud hidden [password] is wrong. "
         "Press 1 to take the call."
     )
     assert "waiting" not in call.audible

@@ -1,5 +1,6 @@
 """What the person who is offered a warm transfer is told."""
 
+import asyncio
 import logging
 import re
 from textwrap import shorten
@@ -10,14 +11,14 @@ from ringfence.turns.processing import Withheld
 from ringfence.turns.session import Session
 
 log = logging.getLogger("ringfence")
-NUMBER = re.compile(r"\+?[0-9]{2,15}")  # a peer may give any text as the caller
 QUOTE_WORDS, QUOTE_CHARS = 3, 160  # fewer words are an answer, such as "yes" or an account number, and no reason
 
 
 async def briefing_text(session: Session, transfer: Transfer) -> str:
     """In the agent's first language. An empty phrase leaves out what it would introduce."""
     phrases, phone = session.languages.phrases(session.languages.first), session.party.phone or ""
-    who = f"{phrases.briefing_number} {phone}" if phrases.briefing_number and NUMBER.fullmatch(phone) else ""
+    number = await asyncio.to_thread(_in_groups, phone.removeprefix("tel:")) if phrases.briefing_number else ""
+    who = number and f"{phrases.briefing_number} {number}"
     is_quote = transfer.briefing is None
     why = transfer.briefing or (_quote(session.history.conversation()) if is_quote and phrases.briefing_quote else "")
     try:
@@ -27,6 +28,18 @@ async def briefing_text(session: Session, transfer: Transfer) -> str:
         why = ""
     why = f"{phrases.briefing_quote} {why}" if why and is_quote else why
     return " ".join(map(_as_sentence, filter(None, (phrases.briefing, who, why, phrases.briefing_accept))))
+
+
+def _in_groups(phone: str) -> str:
+    """As its own country writes it, so that the voice pauses in the right places. A peer may give any text."""
+    import phonenumbers  # which is slow, the first time
+
+    try:
+        is_number = re.fullmatch(r"\+?[0-9]{2,15}", phone)
+        style = phonenumbers.PhoneNumberFormat.INTERNATIONAL
+        return phonenumbers.format_number(phonenumbers.parse(phone), style) if is_number else ""
+    except phonenumbers.NumberParseException:  # such as an extension
+        return phone
 
 
 def _quote(conversation: Conversation) -> str:
