@@ -7,6 +7,7 @@ import pytest
 from ringfence import Agent
 from ringfence_voice.audio.tones import KEY_FREQUENCIES, Spectrum, tone
 from ringfence_voice.testing.callers import synthesized
+from simulated_record import record_of
 
 AGENTS = Path(__file__).with_name("agents") / "reminder.py"
 ADA = {"name": "Ada"}
@@ -39,12 +40,15 @@ def test_nothing_is_said_to_a_machine_by_default_or_if_the_hook_fails(dial, agen
     assert not any(call.agent_audio)
 
 
-def test_a_message_is_left_after_the_beep(dial):
+def test_a_message_is_left_after_the_beep(dial, ringfence_store):
     call = dial(f"{AGENTS}:leaving", state=ADA, answered_by="voicemail", wait=False)
     assert not any(call.agent_audio)
     call.wait()
     assert call.audible == "This is the clinic, with a voicemail message for Ada."
     assert (call.ended, call.outcome, call.model_requests) == ("left a message", "machine", [])
+    record = record_of(call, ringfence_store)
+    hooks = [each["name"] for each in record["timeline"] if each["type"] == "hook"]
+    assert (record["direction"], record["outcome"], hooks) == ("outbound", "machine", ["on_call_start", "on_machine"])
 
 
 def test_a_greeting_stops_for_a_late_machine_and_its_message_starts_again_at_a_late_beep(dial):

@@ -11,6 +11,7 @@ from ringfence.api.call import Call
 from ringfence.api.party import Party
 from ringfence_voice.call.line import TRANSFER_WITHIN_S
 from ringfence_voice.transports.simulated import SimulatedLine
+from simulated_record import record_of
 
 AGENT = f"{Path(__file__).with_name('agents') / 'front_desk.py'}:agent"
 STAFF, CALLER = "+15550100", "+14155550177"
@@ -31,11 +32,15 @@ def test_a_transfer_that_fails_comes_back_and_can_be_tried_again(dial, how, fail
     assert (call.ended, call.transferred_to) == ("transferred", STAFF)
 
 
-def test_a_call_gets_three_tries(dial):
+def test_a_call_gets_three_tries_and_is_not_recorded_as_transferred(dial, ringfence_store):
     call = dial(AGENT)
     call.fail_transfers("no_answer")
     heard = [call.type("cold").audible.removeprefix("Hold on. ") for _ in range(4)]
     assert (heard, call.ended) == ([SORRY] * 3 + [Phrases().no_transfer], None)
+    record = record_of(call, ringfence_store)
+    notes = [each["text"] for each in record["timeline"] if each["type"] == "note"]
+    assert (record["reason"], record["transferred_to"]) == ("caller hung up", None)
+    assert notes == [f"The transfer to {STAFF} was not made: no_answer."] * 3
 
 
 def test_a_broken_agent_whose_last_resort_is_busy_says_goodbye(dial):

@@ -15,7 +15,6 @@ from ringfence.common.tasks import Tasks
 from ringfence.guards.redacting import NumberRedactor
 from ringfence.turns.failed_transfer import note_failed_transfer, restore_session, save_session
 
-from ..audio.pcm import seconds_in
 from ..language.yes_or_no import choices_in
 from ..listening.listener import Listener
 from . import events as e
@@ -25,8 +24,7 @@ from .confirmation import voids_confirmation
 from .ending import TRANSFERRED
 from .floor import Floor
 from .hand_offs import HandOffs, carry_over
-from .key_sender import KeySender
-from .key_tones import KeyTones
+from .intake import Intake
 from .keypad import check_key
 from .line import Alarm, Clock, Line
 from .parts import Parts as Parts
@@ -38,8 +36,6 @@ from .turn_driver import TurnDriver
 
 log = logging.getLogger("ringfence")
 MAX_TYPED_CHARS = 4000
-MAX_AUDIO_AHEAD_S = 60.0
-STALL_S = 0.5
 QUESTION_SENTENCES = 2  # a question may be followed by its reason
 
 
@@ -73,12 +69,10 @@ class ActiveCall:
         self._events: deque[e.Event] = deque()
         self.finished: asyncio.Future[str] = asyncio.get_running_loop().create_future()  # with the reason
         self._alarm = Alarm(clock, lambda: self._tell(e.TimePassed()))
-        self._stall_alarm = Alarm(clock, self._check_for_stall)
-        self._audio_until = self._audio_at = clock.time()
         self._state = ""
         self._held = False
         self._question: deque[str] = deque(maxlen=QUESTION_SENTENCES)
-        self._keys, self._tones = KeySender(line, clock), KeyTones(line.rate)
+        self._intake = Intake(line, clock, self.floor, self.listener, on_sound=self._sound_came, on_key=self._key_came)
         stop = partial(self._silence, everything=True)
         self.gate = AnswerGate(self.session, agent, self._driver, line, clock, self._tell, stop, self.hang_up)
 
@@ -128,7 +122,7 @@ class ActiveCall:
         finally:
             self.hang_up("server stopped")
             self._alarm.set(None)
-            self._stall_alarm.set(None)
+            self._intake.close()
             recalling.cancel()
             await self.turns.cancel()
             await self.speaker.close()
@@ -140,33 +134,11 @@ class ActiveCall:
         return self.finished.result()
 
     def hear(self, pcm: bytes) -> None:
-        if self.ended:
-            return
-        self._audio_at = now = self._clock.time()
-        # A sender's clock may run a little fast, and a stalled network delivers its backlog at once.
-        self._audio_until = max(self._audio_until, now) + seconds_in(len(pcm), self._line.rate) * 0.95
-        if self._audio_until - now > MAX_AUDIO_AHEAD_S:
+        if not (self.ended or self._intake.hear(pcm)):
             self.hang_up("audio was sent faster than real time")
-            return
-        is_secret = self.floor.entries.is_secret(now)
-        pcm, keys = self._tones.hear(
-            self._keys.without_own_tones(pcm), now, is_secret or self.floor.awaits_private_entry
-        )
-        self.gate.hear(pcm)
-        if self._recording:
-            self._recording.heard(bytes(len(pcm)) if is_secret else pcm, now)
-        self._screen.heard(now)
-        self.listener.feed(pcm, now - self._tones.delay)
-        for key in keys:
-            self._take_key(key)
 
     def press(self, key: object) -> None:
-        if self._tones.is_new_event(key := check_key(key), self._clock.time()):
-            self._take_key(key)
-
-    def _take_key(self, key: str) -> None:
-        if not self._keys.is_own(key):
-            self._from_caller(e.KeyPressed(key))
+        self._intake.press(check_key(key))
 
     def type(self, text: object) -> None:
         if not (isinstance(text, str) and text.strip() and len(text) <= MAX_TYPED_CHARS):
@@ -201,6 +173,7 @@ class ActiveCall:
             restore_session(self.session, saved)
         self.floor.ending.transfers_left = saved["transfers_left"]
         self.gate.skip()
+        self.session.record.begin()
         self._come_back(failure)
 
     def dismiss(self) -> None:
@@ -213,11 +186,22 @@ class ActiveCall:
     def hang_up(self, reason: str = "caller hung up") -> None:
         if not self.ended:
             self.gate.close()
+            if reason == TRANSFERRED and (due := self.floor.ending.due) and due.transfer:  # a line may say so too
+                self.session.record.details["transferred_to"] = due.transfer.number
             self.finished.set_result(reason)
             if self._recording:
                 self._recording.cleared(self._clock.time())
             self._audience.show({"type": "ended", "reason": reason})
             self._line.end()
+
+    def _sound_came(self, pcm: bytes, now: float) -> None:
+        self.gate.hear(pcm)
+        if self._recording:
+            self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
+        self._screen.heard(now)
+
+    def _key_came(self, key: str) -> None:
+        self._from_caller(e.KeyPressed(key))
 
     def _from_caller(self, event: e.Event) -> None:
         if self.gate.admits(event):
@@ -269,7 +253,7 @@ class ActiveCall:
             case e.SayPhrase(name):
                 self._driver.say_phrase(name)
             case SendKeys(keys):
-                self._say(self._keys.sentences_for(keys, self.session.languages.current))
+                self._say(self._intake.own_keys.sentences_for(keys, self.session.languages.current))
             case e.RefuseTransfer():
                 self._driver.refuse_transfer()
             case e.End(_, Transfer() as transfer):
@@ -314,12 +298,10 @@ class ActiveCall:
     async def _transfer(self, transfer: Transfer) -> None:
         match outcome := await self._transfers.make(transfer):
             case "connected":
-                self.session.record.details["transferred_to"] = transfer.number
                 self.hang_up(TRANSFERRED)
             case "moved":
                 self.hang_up("moved after a failed transfer")
             case _:
-                self.session.record.note(f"The transfer to {transfer.number} was not made: {outcome}.")
                 self._come_back(outcome)
 
     def _come_back(self, failure: TransferFailure) -> None:
@@ -351,7 +333,7 @@ class ActiveCall:
         self.gate.voice_finished()
 
     def _speech_started(self) -> Expect:
-        self._stall_alarm.set(self._clock.time() + STALL_S)
+        self._intake.speech_started()
         self._from_caller(e.SpeechStarted(self.speaker.seconds_left))
         self._screen.speech_started(self._clock.time())
         self.speaker.warm()
@@ -359,9 +341,3 @@ class ActiveCall:
         choices = choices_in(self.session.languages.current, expect)
         vocabulary = (*self._agent.vocabulary, *listed, *self._driver.vocabulary, *choices)
         return replace(expect, choices=choices, vocabulary=vocabulary, question=" ".join(self._question))
-
-    def _check_for_stall(self) -> None:
-        """Some lines send nothing during silence, and a turn must still end."""
-        if self._clock.time() - self._audio_at >= STALL_S:
-            self.listener.skip(STALL_S)
-        self._stall_alarm.set(self._clock.time() + STALL_S if self.listener.active else None)

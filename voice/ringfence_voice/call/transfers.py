@@ -28,6 +28,12 @@ class Transfers:
         self._waiting_tone = Alarm(clock, self._play_waiting_tone)
 
     async def make(self, transfer: Transfer) -> TransferOutcome:
+        if (outcome := await self._try(transfer)) != "connected":
+            cause = "the caller came back to another server process" if outcome == "moved" else outcome
+            self._session.record.note(f"The transfer to {transfer.number} was not made: {cause}.")
+        return outcome
+
+    async def _try(self, transfer: Transfer) -> TransferOutcome:
         """Whatever the line does, this returns, so that the caller is not left in silence."""
         try:
             async with asyncio.timeout(None) as limit:

@@ -1,6 +1,7 @@
 """Begins a call. On an outbound one, the floor hears nothing and the greeting waits, until a person is likely."""
 
 import asyncio
+import time
 from collections.abc import Callable
 
 from ringfence.api.actions import Action, HangUp, Say, SendKeys
@@ -112,6 +113,7 @@ class AnswerGate:
                 self._end("left a message" if detector.has_left_message else "a machine answered")
         self._alarm.set(detector.deadline)
         if detector.is_settled and not self.settled.done():
+            self._session.record.outcome = detector.outcome
             self.settled.set_result(detector.outcome)
 
     def _greet(self) -> None:
@@ -139,8 +141,9 @@ class AnswerGate:
         if machine not in self._messages:
             await asyncio.wait([self._opening])
             actions.hold(ON_MACHINE)
-            job, seconds = Job("hook", ON_MACHINE, None), self._agent.deadline(VOICE)
+            job, seconds, at = Job("hook", ON_MACHINE, None), self._agent.deadline(VOICE), time.time()
             failure = await self._session.jobs.run(job, seconds, arguments=(machine,))
+            self._session.record.hook_ran(ON_MACHINE, at, failure)
             asked = actions.release(ON_MACHINE)
             self._messages[machine] = [] if failure else asked
         message = self._messages[machine]
