@@ -15,6 +15,18 @@ def test_the_order_line(dial):
     assert call.ended == "agent hung up"
 
 
+def test_the_order_line_opens_a_refund_once_and_says_if_it_could_not(dial):
+    call = dial(ORDER_LINE, wait=False, phone=True)
+    call.type("refund 482913")
+    call.say("Yes, refund it.", wait=False)  # its reply is cut off, so the caller asks again
+    again = call.type("refund 482913")
+    assert [step["verdict"] for step in again.steps if step["kind"] == "tool"] == ["repeated"]
+    assert again.audible.startswith("Done. I've opened a refund case for order 482913.")
+    call.sabotage("open_refund")
+    call.type("refund 123456")
+    assert call.type("yes").audible.startswith("Sorry, I can't tell")
+
+
 def test_the_bank_line(dial, stand_in, monkeypatch):
     monkeypatch.setenv("BANK_MODEL_URL", stand_in.url)
     call = dial(ROOT / "examples/bank_line.py", phone=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 from ringfence import (
     Agent,
@@ -42,7 +43,7 @@ def asks_for_refund(text: str) -> bool:
     return "refund" in NO_REFUND.sub("", text)
 
 
-@preprocessor(priority=20)
+@preprocessor(priority=20, listen_for=["refund"])
 def order_id_guard(user: User, messages: list[ChatMessage], channel: str) -> Proceed | Block:
     """Ask for an order number before the model sees a refund request."""
     call, text = current_call(), plain(text_of(messages))
@@ -78,9 +79,7 @@ def answer(conversation: Conversation) -> str | ToolCall:
     # These last for one turn, unless the reply is still about the refund.
     offered, wanted = call.state.pop("offered", None), call.state.pop("wants_refund", False)
     if last["role"] == "tool":
-        if "error" in json.loads(last["content"]):
-            return f"Sorry, I can't tell whether that refund was opened. {ANYTHING_ELSE}"
-        return f"Done. I've opened a refund ticket for order {offered}. {ANYTHING_ELSE}"
+        return about_result(json.loads(last["content"]))
 
     text, asked = plain(str(last["content"])), str(conversation[-2]["content"]) if conversation[1:] else ""
     if GOODBYE.search(text) or (asked.endswith(ANYTHING_ELSE) and not wanted and NOTHING_ELSE.fullmatch(text)):
@@ -109,6 +108,13 @@ def about_order(call: Call, order: str, wants_refund: bool) -> str | ToolCall:
     return f"Order {order} {SAMPLE_ORDERS[order]}. {ANYTHING_ELSE}"
 
 
+def about_result(result: dict[str, Any]) -> str:
+    result = result.get("result", result)  # a tool that has already run for this request is not run again
+    if "opened" not in result:
+        return f"Sorry, I can't tell whether that refund was opened. {ANYTHING_ELSE}"
+    return f"Done. I've opened a refund ticket for order {result['opened']}. {ANYTHING_ELSE}"
+
+
 def ask_for_number(call: Call, question: str, wants_refund: bool) -> str:
     call.state["wants_refund"] = wants_refund
     call.expect_digits(ORDER_DIGITS)
@@ -119,6 +125,7 @@ agent = Agent(
     name="Order line",
     model=answer,
     greeting="Welcome to the order line. How can I help?",
+    vocabulary=["yes refund it", "no refund", "where is my order", "I would like a refund"],
     tools=[Tool(open_refund, confirm="Shall I open a refund ticket for order {order}?")],
     pre_processors=[rate_limit(), redact_card_numbers(), order_id_guard, fraud_check],
     post_processors=[house_style],
