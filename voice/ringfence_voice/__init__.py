@@ -11,7 +11,7 @@ _NAMES_BY_MODULE = {
     "ringfence.api.party": "Party",
     ".audio.playout": "Playout",
     ".call.active_call": "ActiveCall",
-    ".call.line": "Line Notice",
+    ".call.line": "Briefing Line Notice TransferOutcome",
     ".call.settings": "SpeechSettings",
     ".outbound": "place_call",
     ".server.library": "asgi serve",
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
     from .audio.playout import Playout
     from .call.active_call import ActiveCall
-    from .call.line import Line, Notice
+    from .call.line import Briefing, Line, Notice, TransferOutcome
     from .call.settings import SpeechSettings
     from .outbound import place_call
     from .server.library import asgi, serve
@@ -72,10 +72,10 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 
 __all__ = [
-    "ActiveCall", "BatchRecognizer", "Busy", "CallSlot", "Carrier", "CartesiaSynthesizer", "DeepgramRecognizer",
-    "Dialect", "ElevenLabsSynthesizer", "EnergyDetector", "Expect", "Flow", "Frame", "Line", "NotPlaced", "Notice",
-    "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "Playout", "Recognition", "Recognizer",
-    "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart", "Synthesizer",
-    "Transcript", "Transport", "TransportContext", "TurnDetector", "Vocabulary", "Webhook", "Word",
-    "WyomingRecognizer", "WyomingSynthesizer", "asgi", "identity_of", "place_call", "serve",
+    "ActiveCall", "BatchRecognizer", "Briefing", "Busy", "CallSlot", "Carrier", "CartesiaSynthesizer",
+    "DeepgramRecognizer", "Dialect", "ElevenLabsSynthesizer", "EnergyDetector", "Expect", "Flow", "Frame", "Line",
+    "NotPlaced", "Notice", "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "Playout", "Recognition",
+    "Recognizer", "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart",
+    "Synthesizer", "Transcript", "TransferOutcome", "Transport", "TransportContext", "TurnDetector", "Vocabulary",
+    "Webhook", "Word", "WyomingRecognizer", "WyomingSynthesizer", "asgi", "identity_of", "place_call", "serve",
 ]  # fmt: skip
