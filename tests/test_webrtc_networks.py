@@ -8,7 +8,7 @@ import pytest
 from aioice import stun
 from playwright.sync_api import expect
 
-from chromium import EAVESDROP, button, chromium, new_page, seconds_of_sound, send, start_call
+from chromium import EAVESDROP, button, chromium, seconds_of_sound, send, start_call
 from firefox import firefox
 from network import internet
 from programs import running, shipped
@@ -86,31 +86,30 @@ def test_chromium_calls_over_a_bad_link_and_outlasts_an_outage(net, cloud):
         button(page, "Hang up").click()
 
 
-def test_without_an_advertised_address_both_ends_say_why_and_a_relay_mends_it(net, tmp_path):
-    relay, secret = net.public.address, "replace-with-openssl-rand-hex-24"
-    files = ("--pidfile", tmp_path / "pid", "--userdb", tmp_path / "db", "--log-file", "stdout")
+def test_without_an_advertised_address_both_ends_say_why(net, tmp_path):
     with serve(net, tmp_path, "--host", "0.0.0.0") as server, net.caller.entered(), chromium(site=server.site) as page:
         assert "No browser outside this network can connect: set --webrtc-advertise" in server.banner
         page.goto(server.page)
         button(page, "Call").click()
         expect(page.get_by_role("alert")).to_contain_text("no sound could get through", timeout=60_000)
-        with (
-            net.public.entered(),
-            running(
-                tmp_path,
-                "turnserver",
-                "-c",
-                shipped("turnserver.conf", tmp_path, {"192.0.2.20": relay, "10.0.0.11-10.0.0.12": "10.0.0.2"}),
-                *files,
-            ),
-            serve(
-                net, tmp_path, "--host", "0.0.0.0", "--ice-servers", f"turn:{relay}", "--turn-secret", secret
-            ) as mended,
-            new_page(page.context.browser) as other,
-        ):
-            start_call(other, mended.page)
-            send(other, "outage")
-            expect(other.get_by_role("log")).to_contain_text(APOLOGY)
+
+
+def test_a_relay_reaches_a_server_whose_audio_is_on_loopback(net, tmp_path):
+    """As it is behind an HTTP tunnel."""
+    relay, secret = net.public.address, "replace-with-openssl-rand-hex-24"
+    configuration = shipped("turnserver.conf", tmp_path, {"192.0.2.20": relay})
+    files = ("--pidfile", tmp_path / "pid", "--userdb", tmp_path / "db", "--log-file", "stdout")
+    options = ("--host", "0.0.0.0", "--webrtc-host", "127.0.0.1", "--ice-servers", f"turn:{relay}")
+    with (
+        net.public.entered(),
+        running(tmp_path, "turnserver", "-c", configuration, *files),
+        serve(net, tmp_path, *options, "--turn-secret", secret) as server,
+        net.caller.entered(),
+        chromium(site=server.site) as page,
+    ):
+        start_call(page, server.page)
+        send(page, "outage")
+        expect(page.get_by_role("log")).to_contain_text(APOLOGY)
 
 
 def call_from_firefox(tab, url):

@@ -75,6 +75,7 @@ export class Call {
   #muted = false;
   #sent = 0;
   #typingAt = -Infinity;
+  /** @type {Promise<boolean> | null} */ #connecting = null;
   /** @type {MediaStream | null} */ #microphone = null;
   /** @type {RTCDataChannel | null} */ #channel = null;
   /** @type {Map<number, { data: string, settle: (received: boolean) => void }>} */ #unconfirmed = new Map();
@@ -99,11 +100,12 @@ export class Call {
    * @returns {Promise<boolean>}
    */
   connect() {
-    return new Promise((resolve) => {
+    this.#connecting ??= new Promise((resolve) => {
       this.on("connected", () => resolve(true)).on("ended", () => resolve(false));
       if (this.ended) return resolve(false);
       this.#dial().catch((error) => this.#fail(error instanceof CallError ? error : new CallError("refused", error.message)));
     });
+    return this.#connecting;
   }
 
   /** Ends the call, or gives up connecting. */

@@ -9,6 +9,7 @@ from aioice.candidate import candidate_foundation, candidate_priority
 from aioice.ice import CandidatePair, StunProtocol, server_reflexive_candidate
 from aiortc import RTCIceServer, RTCPeerConnection
 
+from ...common.addresses import is_loopback
 from .ice_servers import ice_configuration
 from .ports import MediaPort
 from .settings import WebRtcSettings
@@ -33,7 +34,7 @@ class _ServerConnection(Connection):
         candidates = [each.local_candidate for each in own]
         if advertised := self.settings.webrtc_advertise:
             candidates.append(_candidate("srflx", component, advertised, candidates[0].port, candidates[0]))
-        asking = [self._ask_stun(each, timeout) for each in own if ":" not in each.local_candidate.host]
+        asking = [self._ask_stun(each, timeout) for each in own]
         found = await asyncio.gather(super().get_component_candidates(component, [], timeout), *asking)
         return candidates + [candidate for each in found for candidate in each]
 
@@ -46,7 +47,8 @@ class _ServerConnection(Connection):
         return protocol
 
     async def _ask_stun(self, protocol: StunProtocol, timeout: float) -> list[Candidate]:
-        if not self.stun_server:
+        host = protocol.local_candidate.host
+        if not self.stun_server or ":" in host or is_loopback(host):  # aioice asks over IPv4 alone
             return []
         try:
             return [(await asyncio.wait_for(server_reflexive_candidate(protocol, self.stun_server), timeout))[0]]
