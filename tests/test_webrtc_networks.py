@@ -128,7 +128,7 @@ def test_firefox_calls_through_the_nats(net, cloud, tmp_path):
           document.getElementById("voice").srcObject,
           { set value(level) { if (level > 0.5) document.body.append("Heard it"); } }))""")
         tab.evaluate(ASK)
-        for text in ("Your case is open", "Heard it"):
+        for text in ("You\n", "Your case is open", "Heard it"):
             tab.wait_for_text(text)
         tab.evaluate("document.getElementById('text').value = 'outage'; document.getElementById('send').click()")
         tab.wait_for_text(APOLOGY)
