@@ -32,6 +32,17 @@ def test_every_call_is_settled_once_and_gets_a_message_only_if_one_is_wanted(scr
     assert leaves_message or "leave message" not in verdicts
 
 
+@pytest.mark.parametrize(("beep_at", "outcome"), [(5.5, "machine"), (7, "answered")])
+def test_a_beep_counts_for_a_while_after_the_greeting_has_begun(beep_at, outcome):
+    detector = AnswerDetector(0, leaves_message=False)
+    detector.handle(e.SpeechStarted(), 0.5)
+    detector.handle(e.SpeechEnded("words", "hello"), 1)
+    assert detector.handle(e.TimePassed(), detector.deadline) == "greet"
+    detector.handle(e.TimePassed(), beep_at)
+    detector.handle(Beeped(), beep_at)
+    assert (detector.outcome, detector.is_settled) == (outcome, True)
+
+
 @pytest.mark.parametrize(
     ("words", "machine"),
     [

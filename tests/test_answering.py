@@ -68,7 +68,8 @@ def test_a_greeting_stops_for_a_late_machine_and_its_message_starts_again_at_a_l
 
 def test_even_a_notice_stops_at_the_beep_of_a_greeting_that_passed_for_a_person(dial):
     call = dial(f"{AGENTS}:insisting", state=ADA, answered_by="person", wait=False)
-    call.wait(3.2)
+    while "results" not in call.audible and not call.ended:
+        call.wait(0.2)
     call.beep()
     call.wait()
     assert ("results" in call.audible, "private" in call.audible) == (True, False)

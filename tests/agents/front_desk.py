@@ -3,6 +3,7 @@
 from ringfence import (
     Agent,
     Block,
+    Pacing,
     Proceed,
     Rewrite,
     TextMessage,
@@ -64,4 +65,5 @@ agent = Agent(
     pre_processors=[guard],
     post_processors=[redact, soften],
     transfer_to=STAFF,
+    pacing=Pacing(holding_after=60),
 )

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from ringfence import Agent, Proceed, current_call, preprocessor, text_of
+from ringfence import Agent, Pacing, Proceed, current_call, preprocessor, text_of
+
+PATIENT = Pacing(holding_after=60)
 
 
 @preprocessor()
@@ -34,7 +36,7 @@ def leave_message(call, kind):
         raise LookupError
 
 
-silent = Agent(model=model, greeting="Good morning.", on_call_start=introduce, pre_processors=[keys])
+silent = Agent(model=model, greeting="Good morning.", on_call_start=introduce, pre_processors=[keys], pacing=PATIENT)
 leaving = replace(silent, on_machine=leave_message)
 insisting = replace(leaving, greeting="", on_call_start=insist)
 talking = replace(silent, on_machine="talk")
