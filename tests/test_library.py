@@ -64,6 +64,22 @@ def test_a_script_serves_and_then_goes_on(tmp_path, ending):
         assert (script.process.wait(60), (tmp_path / "ran").read_text()) == (0, "after"), script.log
 
 
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("ending", "problem"),
+    [
+        ("serve(make(), workers=2)", "must be a variable at the top level"),
+        ("if __name__ == '__main__':\n    serve(agent := make(), workers=2)", '"__main__":` is not imported'),
+        ("from other import agent\nagent.pre_processors.append(guard)\nserve(agent)", "has other processors when"),
+    ],
+)
+def test_a_script_whose_agent_workers_cannot_have_is_told_why(tmp_path, ending, problem):
+    (tmp_path / "other.py").write_text("from ringfence import Agent\nagent = Agent(model=str)")
+    (tmp_path / "app.py").write_text(f"{AGENT}\nos.environ['RINGFENCE_PORT'] = '0'\n{ending}")
+    ran = subprocess.run([sys.executable, "app.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (ran.returncode, problem in ran.stderr) == (1, True), ran.stderr
+
+
 @pytest.mark.parametrize("reference", ["{}/unguarded.py:agent", "unguarded:agent"])
 def test_importing_a_script_for_its_agent_stops_where_it_would_serve(tmp_path, fresh_imports, reference):
     (tmp_path / "unguarded.py").write_text(f"{AGENT}\nagent = make()\nserve(agent)\nraise SystemExit")
@@ -107,6 +123,7 @@ def test_a_mounted_server_with_its_lifespan(caplog):
         assert chat("/a/voice", "lawsuit", client, headers=OPERATOR) == "Not here."
         assert client.post("/a/voice/chat/generate", json={"message": "hi"}).status_code == 401
         assert "give asgi() a `webrtc_host`" in caplog.text
+        assert client.get("/a/voice/record/calls", headers=OPERATOR).status_code == 200
         assert client.get("/a/voice").url.path == "/a/voice/"
         assert client.get("/a/voice/openapi.json", headers=OPERATOR).json()["servers"] == [{"url": "/a/voice"}]
 

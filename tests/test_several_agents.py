@@ -2,6 +2,7 @@
 
 import re
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
@@ -10,7 +11,9 @@ import carrier
 from browser_peer import browse
 from carrier import CREDENTIALS
 from phones import SipPhone
-from ringfence import RingfenceError
+from ringfence import Agent, RingfenceError
+from ringfence_voice import SpeechSettings
+from ringfence_voice.call.speech_engines import shared_engines
 from ringfence_voice.server.plan import Plan, entries_of, entry_in
 from sip_peer import sip_phone
 from support import ROOT, Server, ringfence, until, vosk_processes
@@ -95,6 +98,20 @@ async def test_a_call_token_is_good_for_one_agent(shared, http):
     async with browse(f"{shared.url}/drugs", token) as client:
         assert (await until(lambda: client.of_type("said")))[0]["text"] == "Pharmacy here."
         assert client.location.startswith("/drugs/webrtc/")
+
+
+def test_the_speech_settings_of_one_language_are_not_given_to_another(tmp_path):
+    runtimes = [
+        Mock(agent=Agent(model=str, language=language), **{"rollout.chain.listen_for": []})
+        for language in (None, "es", "en-GB")
+    ]
+    with shared_engines(runtimes, SpeechSettings(stt_model=tmp_path, voice="en-us")) as engines:
+        english, spanish, british = engines.values()
+    assert english is british
+    assert [(each.settings.stt_model, each.settings.voice) for each in (english, spanish)] == [
+        (tmp_path, "en-us"),
+        (None, ""),
+    ]
 
 
 def test_the_agent_at_the_root_comes_first_and_keys_take_their_usual_form():
