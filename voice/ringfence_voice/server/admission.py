@@ -32,6 +32,11 @@ class TakenSlot:
         self._leave(self)
 
 
+@dataclass(frozen=True)
+class Reservation:
+    release: Callable[[], None]
+
+
 class Admission:
     def __init__(self, settings: ServerSettings, capacity: Capacity, load_table: LoadTable) -> None:
         self.draining = False
@@ -39,7 +44,7 @@ class Admission:
         self.on_refusal: Callable[[str, BusyReason], None] = lambda transport, reason: None
         self.slots: set[TakenSlot] = set()
         self._settings, self._capacity, self._load_table = settings, capacity, load_table
-        self._reservations: dict[str, float] = {}
+        self._reservations: dict[str, float] = {}  # when each lapses
         self._claimed_from_others: deque[float] = deque()
         self._logged_at = 0.0
 
@@ -56,12 +61,20 @@ class Admission:
         """For all server processes, with no other program running."""
         return self._settings.max_calls or self._capacity.on_idle_cores * self._load_table.processes
 
-    def reserve(self, transport: Transport, reservation: str, address: str | None = None) -> None:
+    def reserve(
+        self, transport: Transport, reservation: str, address: str | None = None, seconds: float | None = None
+    ) -> Reservation:
         """Hold a slot for a carrier's stream, which may come to any server process. Raises Busy."""
+
+        def release() -> None:
+            self._reservations.pop(reservation, None)
+            self._post()
+
         self._reservations.pop(reservation, None)  # a webhook that is sent again
         self._check(transport, address, reserved=False, here=False)
-        self._reservations[reservation] = time.monotonic()
+        self._reservations[reservation] = time.monotonic() + (seconds or RESERVATION_S)
         self._post()
+        return Reservation(release)
 
     def take(self, transport: Transport, address: str | None = None, reservation: str | None = None) -> TakenSlot:
         """Raises Busy."""
@@ -69,8 +82,12 @@ class Admission:
         if reservation is not None and self._reservations.pop(reservation, None) is None and reserved:
             self._claimed_from_others.append(time.monotonic())
         self._check(transport, address, reserved, here=True, is_new=reservation is None)
+        return self.take_anyway(transport, address)
+
+    def take_anyway(self, transport: Transport, address: str | None = None) -> TakenSlot:
+        """For a call that is already under way, which a full server does not cut off."""
         self.slots.add(slot := TakenSlot(transport, address, self._leave, time.monotonic()))
-        self._post()
+        self._post_calls()
         return slot
 
     def would_take_stream(self, transport: Transport) -> bool:
@@ -79,7 +96,11 @@ class Admission:
     def _leave(self, slot: TakenSlot) -> None:
         if slot in self.slots:
             self.slots.remove(slot)
-            self._post()
+            self._post_calls()
+
+    def _post_calls(self) -> None:
+        self._load_table.post_addresses(slot.address for slot in self.slots)
+        self._post()
 
     def _check(
         self, transport: Transport, address: str | None, reserved: bool, here: bool, is_new: bool = True
@@ -95,7 +116,7 @@ class Admission:
     def _refusal(self, transport: Transport, address: str | None, reserved: bool, here: bool) -> BusyReason | None:
         by_default = None if is_loopback(address or "") else transport.calls_per_remote_address
         most = self._settings.max_calls_per_address or by_default
-        if address and most and sum(slot.address == address for slot in self.slots) >= most:
+        if address and most and self._load_table.calls_from(address) >= most:
             return "address"
         rows, weight = self._post(), transport.call_weight
         waiting = 0 if reserved else self._reserved(rows)
@@ -116,8 +137,7 @@ class Admission:
 
     def _post(self) -> list[Row]:
         now = time.monotonic()
-        while self._reservations and self._reservations[oldest := next(iter(self._reservations))] < now - RESERVATION_S:
-            del self._reservations[oldest]
+        self._reservations = {name: until for name, until in self._reservations.items() if until >= now}
         while self._claimed_from_others and self._claimed_from_others[0] < now - RESERVATION_S:
             self._claimed_from_others.popleft()
         load = arriving = settled = 0.0
