@@ -4,7 +4,7 @@ import asyncio
 import base64
 import time
 from contextlib import asynccontextmanager, suppress
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 from uuid import uuid4
 from xml.etree import ElementTree
 
@@ -28,6 +28,7 @@ RATE = 8000
 class Twilio:
     name, id_field = "twilio", "CallSid"
     media, mark, clear = "media", "mark", "clear"
+    dial_status, picked_up = "DialCallStatus", {"CallSid": "CA-the-other-leg", "CallStatus": "in-progress"}
 
     def sign(self, url, form):
         return {"X-Twilio-Signature": RequestValidator(TOKEN).compute_signature(url, form)}
@@ -37,6 +38,13 @@ class Twilio:
 
     def target(self, xml):
         return xml.find("Connect/Stream").get("url"), xml.find("Connect/Stream/Parameter").get("value")
+
+    def after_url(self, xml):
+        return xml.find("Connect").get("action")
+
+    def pick_up_url(self, dial):
+        assert dial.find("Number").get("statusCallbackEvent") == "answered"
+        return dial.find("Number").get("statusCallback")
 
     def start(self, call_id, token):
         return {"callSid": call_id, "streamSid": "MZ1", "customParameters": {"token": token}}
@@ -60,7 +68,11 @@ class Telnyx(Twilio):
         return super().new_form() | {"CallSid": "v3:" + uuid4().hex}
 
     def target(self, xml):
+        assert xml.find("Connect/Stream").get("enableReconnect") == "false"  # or it would not move on when we close
         return xml.find("Connect/Stream").get("url"), None
+
+    def after_url(self, xml):
+        return xml.find("Redirect").text
 
     def start(self, call_id, token):
         return {"call_control_id": call_id, "media_format": {"encoding": "PCMU", "sample_rate": RATE, "channels": 1}}
@@ -73,6 +85,8 @@ class Telnyx(Twilio):
 class Plivo:
     name, id_field = "plivo", "CallUUID"
     media, mark, clear = "playAudio", "checkpoint", "clearAudio"
+    dial_status, picked_up = "DialStatus", {"DialAction": "answer", "DialBLegStatus": "answer"}
+    after_url = Telnyx.after_url
 
     def sign(self, url, form):
         from plivo.utils.signature_v3 import construct_post_url, get_signature_v3
@@ -86,10 +100,15 @@ class Plivo:
     def target(self, xml):
         return xml.find("Stream").text, None
 
+    def pick_up_url(self, dial):
+        return dial.get("callbackUrl")
+
     def start(self, call_id, token):
         return {"callId": call_id, "streamId": "S1", "mediaFormat": {"encoding": "audio/x-mulaw", "sampleRate": RATE}}
 
     def check(self, message):
+        if message["event"] == "sendDTMF":
+            return
         audio = message.get("media", {})
         assert message.get("streamId") == "S1" or (audio["contentType"], audio["sampleRate"]) == ("audio/x-mulaw", RATE)
 
@@ -113,6 +132,7 @@ class Stream:
         self.socket, self.delay, self.dialect = socket, delay, dialect
         self.audio, self.clears, self.gaps, self.marks, self.chunks = bytearray(), 0, [], 0, 0
         self.dry_at = self.closed_at = None
+        self.keys = ""
         self.tasks = [asyncio.create_task(self._receive())]
 
     async def send(self, event, **body):
@@ -147,6 +167,8 @@ class Stream:
                 self.dry_at = max(self.dry_at or 0, now) + len(pcm) / 2 / RATE
             elif message["event"] == dialect.mark:
                 self.tasks.append(asyncio.create_task(self._return_mark(message)))
+            elif message["event"] == "sendDTMF":
+                self.keys += message["dtmf"]
             else:
                 assert message["event"] == dialect.clear
                 self.clears, self.dry_at = self.clears + 1, None
@@ -179,12 +201,39 @@ async def ring(http, server, dialect=TWILIO, **form):
     return url, form[dialect.id_field], token
 
 
+class Call:
+    """Follows the URLs that it is given, as a carrier does. With a `node`, a request goes there, as by a proxy."""
+
+    def __init__(self, http, dialect, **form):
+        self.http, self.dialect, self.form = http, dialect, dialect.new_form() | form
+        self.id = self.form[dialect.id_field]
+
+    @staticmethod
+    def _at(node, url):
+        return urlsplit(url)._replace(netloc=urlsplit(node.url).netloc).geturl() if node else url
+
+    async def post(self, url, node=None, **more):
+        return await post(self.http, self._at(node, url), self.form | more, url, self.dialect)
+
+    def connect(self, xml, node=None, delay=0.0):
+        (url, token), self._after_url = self.dialect.target(xml), self.dialect.after_url(xml)
+        return connect(self.http, self._at(node, url), self.id, token, delay, self.dialect)
+
+    async def after(self, node=None, **more):
+        return await self.post(self._after_url, node, **more)
+
+    async def pick_up(self, dial, node=None):
+        url = self.dialect.pick_up_url(dial)
+        return await post(self.http, self._at(node, url), self.dialect.picked_up, url, self.dialect)
+
+    async def end_dial(self, dial, status, node=None, **more):
+        return await self.post(dial.get("action"), node, **{self.dialect.dial_status: status} | more)
+
+
 @asynccontextmanager
 async def phone(server, delay=0.0, dialect=TWILIO, **form):
     async with aiohttp.ClientSession() as http:
-        url, call_id, token = await ring(http, server, dialect, **form)
-        async with connect(http, url, call_id, token, delay, dialect) as stream:
-            after = f"{server.url}/{dialect.name}/after"
-            stream.call_id, stream.http = call_id, http
-            stream.after = lambda: post(http, after, {dialect.id_field: call_id}, dialect=dialect)
+        call = Call(http, dialect, **form)
+        async with call.connect(await call.post(f"{server.url}/{dialect.name}/voice"), delay=delay) as stream:
+            stream.call, stream.call_id, stream.http = call, call.id, http
             yield stream

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from uuid import UUID
 
@@ -72,13 +72,35 @@ class Phone:
 class CarrierPhone(Phone):
     def __init__(self, stream):
         super().__init__()
-        self.stream, self.audio, self.press, self.send = stream, stream.audio, stream.press, stream.media
+        self.stream, self.call, self.audio = stream, stream.call, stream.audio
+        self.dial, self.target_is_busy = None, False
+
+    async def press(self, keys):
+        await self.stream.press(keys)
+
+    async def send(self, frame):
+        with suppress(ConnectionError):  # between streams
+            await self.stream.media(frame)
 
     async def follow(self):
+        try:
+            await self._follow_stream()
+        finally:
+            self.closed = True
+
+    async def _follow_stream(self):
         while not self.stream.closed_at:
             self.sound_at = min(self.stream.dry_at or self.sound_at, time.monotonic())
             await asyncio.sleep(0.005)
-        self.closed = True
+        if (dial := (await self.call.after()).find("Dial")) is None:
+            return
+        self.dial = dial
+        if not self.target_is_busy:
+            await self.call.pick_up(dial)
+            return
+        async with self.call.connect(await self.call.end_dial(dial, "busy")) as self.stream:
+            self.stream.audio = self.audio
+            await self._follow_stream()
 
     async def hang_up(self):
         await self.stream.socket.close()
@@ -88,7 +110,7 @@ class CarrierPhone(Phone):
         self.stream.socket._writer.transport.pause_reading()
 
     async def transferred_to(self):
-        return "".join((await self.stream.after()).itertext())
+        return self.dial.findtext("Number")
 
 
 class AudioSocketPhone(Phone):
@@ -182,7 +204,7 @@ async def by_carrier(dialect, server):
         try:
             yield phone
         finally:
-            if transport := stream.socket._writer.transport:
+            if transport := phone.stream.socket._writer.transport:
                 transport.abort()
 
 

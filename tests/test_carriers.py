@@ -1,25 +1,28 @@
-"""Telnyx and Plivo, against their SDKs; and calling out through Twilio, against a stand-in."""
+"""Telnyx and Plivo, against their SDKs, and what is peculiar to each one's stream."""
 
 import asyncio
 import base64
 import json
+from types import SimpleNamespace
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import aiohttp
+import av
+import numpy as np
 import pytest
-from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
+from on_record import call_on_record
 
-from carrier import CREDENTIALS, DIALECTS, PLIVO, RATE, TELNYX, TOKEN, connect, phone, post, ring
-from ringfence import RingfenceError
+from carrier import CREDENTIALS, DIALECTS, PLIVO, RATE, TELNYX, TOKEN, connect, post, ring
 from ringfence_voice.audio.pcm import to_alaw
-from ringfence_voice.outbound import place_call
 from ringfence_voice.transports.callers import identity_of
-from support import Server, free_port, pcm_of, ringfence, until
-
-KEY = "a-key-of-sixteen-characters"
+from ringfence_voice.transports.carriers import stream as streaming
+from ringfence_voice.transports.carriers.dialect import Leg, StreamStart
+from ringfence_voice.transports.carriers.plivo import Plivo
+from ringfence_voice.transports.carriers.twilio import Twilio
+from support import pcm_of, until
 
 
 @pytest.fixture
@@ -90,8 +93,8 @@ async def test_telnyx_audio_and_keys_are_put_in_order(server, http):
                 {"event": "dtmf", "occurred_at": f"2027-01-01T00:00:0{second}Z", "dtmf": {"digit": digit}}
             )
         await until(lambda: f"{call_id.replace(':', '_')}: turn 2" in server.log)
-    turns = await (await http.get(f"{server.url}/inspector/calls/{call_id.replace(':', '_')}")).json()
-    assert [turn["passed"] for turn in turns] == ["482913", "12"]
+    turns = (await call_on_record(server, call_id.replace(":", "_"), turns=2))["turns"]
+    assert [turn["user"] for turn in turns] == ["482913", "12"]
 
 
 @pytest.mark.parametrize(
@@ -116,54 +119,55 @@ def test_a_caller_never_has_a_bare_name(text):
     assert (identity_of(text) or "+").startswith(("+", "tel:", "sip:", "client:"))
 
 
-async def test_calling_out_through_twilio_and_the_limit_on_transfers(tmp_path, http, write_agent):
-    requests, port = [], free_port()
+async def test_our_dial_is_what_the_sdks_would_write():
+    from plivo import plivoxml
+    from twilio.twiml.voice_response import VoiceResponse
 
-    async def create_call(request):
-        requests.append((request.path, request.headers["Authorization"], dict(form := await request.post())))
-        if form["To"].endswith("9"):
-            return web.json_response({"code": 21211, "message": "Invalid 'To' Phone Number"}, status=400)
-        return web.json_response({"sid": "CA9"}, status=201)
-
-    source = """
-    def model(conversation):
-        current_call().transfer("+" + conversation[-1]["content"])
-        return User.current().id
-    agent = Agent(model=model, phrases=Phrases(no_transfer="No."))
-    """
-    runner = web.ServerRunner(web.Server(create_call))
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", port).start()
-    options = (
-        "--allow-dial",
-        "+1555,+4420",
-        "--caller-id",
-        "+15550199",
-        "--twilio-api-url",
-        f"http://127.0.0.1:{port}",
+    leg = Leg("+15550123", "+15550100", 30, "https://a.example/up?a=1&b=2", "https://a.example/end")
+    (twilio := VoiceResponse()).dial(action=leg.ended_url, timeout=30, caller_id=leg.caller_id).number(
+        leg.number, status_callback=leg.answered_url, status_callback_event="answered"
     )
-    secrets = {"TWILIO_AUTH_TOKEN": TOKEN, "TWILIO_ACCOUNT_SID": "AC1", "RINGFENCE_API_KEY": KEY}
-    with Server(tmp_path, *options, agent=write_agent(source), **secrets) as server:
-        for number, more, cause in [
-            ("+15550123", {}, "HTTP 401"),
-            ("+19005550123", {"api_key": KEY}, "--allow-dial"),
-            ("+1555&To=+1900", {"api_key": KEY}, "E.164"),
-            ("+15550123", {"api_key": KEY, "via": "sip"}, "--sip-server"),
-            ("+15550129", {"api_key": KEY}, "Invalid 'To'"),
-        ]:
-            with pytest.raises(RingfenceError, match=cause):
-                await asyncio.to_thread(place_call, number, server=server.url, **more)
-        dialled = await asyncio.to_thread(ringfence, "dial", "+15550123", "--server", server.url, RINGFENCE_API_KEY=KEY)
-        form = {"To": "+15550123", "From": "+15550199", "Url": f"{server.url}/twilio/voice"}
-        login = "Basic " + base64.b64encode(f"AC1:{TOKEN}".encode()).decode()
-        assert (dialled.stdout, requests[1:]) == ("CA9\n", [("/2010-04-01/Accounts/AC1/Calls.json", login, form)])
+    dial = plivoxml.DialElement(leg.ended_url, timeout=30, caller_id=leg.caller_id, callback_url=leg.answered_url)
+    plivo = plivoxml.ResponseElement().add(dial.add_number(leg.number)).to_string()
+    for dialect, expected in ((Twilio(TOKEN), str(twilio)), (Plivo(TOKEN), plivo)):
+        dialect.transfer(response := ElementTree.Element("Response"), leg)
+        assert canonical(response) == canonical(expected)
 
-        async with phone(server, CallSid="CA9", Direction="outbound-api", From="+15550199", To="+15550123") as call:
-            await call.press("19005550123#")
-            await until(lambda: "not in --allow-dial" in server.log and call.audio)
-            await call.press("442079460000#")
-            await until(lambda: call.closed_at)
-            assert (await call.after()).find("Dial").text == "+442079460000"
-        turns = await http.get(f"{server.url}/inspector/calls/CA9", headers={"Authorization": f"Bearer {KEY}"})
-        assert json.loads(await turns.text())[0]["reply"] == "+15550123"
-    await runner.cleanup()
+
+@pytest.mark.parametrize(("encoding", "codec", "rate"), [("G722", "g722", 16000), ("OPUS", "libopus", 48000)])
+async def test_telnyx_passes_on_a_wideband_call_as_it_is(server, http, encoding, codec, rate):
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.sample_rate, encoder.layout, encoder.format = rate, "mono", "s16"
+    samples = np.frombuffer(bytes(rate) + pcm_of("six_digits", rate) + bytes(4 * rate), np.int16)
+    (frame := av.AudioFrame.from_ndarray(samples[None], "s16", "mono")).sample_rate = rate
+    packets = [b"", b"\xff", *map(bytes, encoder.encode(frame))]
+    url, call_id, _ = await ring(http, server, TELNYX)
+    async with http.ws_connect(url) as socket:
+        await socket.send_json({"event": "start", "start": {"media_format": {"encoding": encoding}}})
+        for chunk in (number ^ 1 if number > 1 else number for number in range(len(packets) // 2 * 2)):
+            payload = base64.b64encode(packets[chunk]).decode()
+            await socket.send_json({"event": "media", "media": {"chunk": str(chunk), "payload": payload}})
+        await socket.receive_json()
+    assert (await call_on_record(server, call_id.replace(":", "_"), turns=1))["turns"][0]["user"] == "482913"
+
+
+async def test_a_long_sentence_is_held_back_until_the_carriers_queue_has_room(monkeypatch):
+    async def send_text(text):
+        sent.append(json.loads(text)["event"])
+
+    sent, clock = [], SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(streaming, "time", clock)
+    socket = SimpleNamespace(send_text=send_text, receive=asyncio.Event().wait)
+    stream = streaming.Stream(socket, Plivo(TOKEN), StreamStart("S1", "audio/x-mulaw"))
+    carrying = asyncio.create_task(stream.carry(SimpleNamespace(hang_up=lambda: None)))
+    stream.play(bytes(50 * 2 * RATE))  # a message for each second
+    stream.mark(lambda: None)
+    assert await until(lambda: sent) == ["playAudio"] * 21
+    clock.now += 15
+    assert await until(lambda: sent[21:]) == ["playAudio"] * 15
+    stream.clear()
+    stream.play(bytes(2 * RATE))
+    stream.mark(lambda: None)
+    assert await until(lambda: sent[36:]) == ["clearAudio", "playAudio", "checkpoint"]
+    stream.end()
+    await carrying

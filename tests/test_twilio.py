@@ -65,7 +65,10 @@ async def test_a_goodbye_plays_out_through_the_far_ends_buffer_and_a_transfer_fo
             await until(lambda: call.closed_at)
             assert (len(call.audio) > 8 * RATE, call.closed_at >= call.dry_at, call.clears) == (True, True, 0)
             after = [await post(call.http, server.url + "/twilio/after", {"CallSid": call.call_id}) for _ in range(2)]
-            assert [(twiml[0].tag, twiml[0].text) for twiml in after] == [("Dial", "+15550123"), ("Hangup", None)]
+            assert [(each[0].tag, each[0].findtext("Number")) for each in after] == [
+                ("Dial", "+15550123"),
+                ("Hangup", None),
+            ]
 
 
 async def test_a_wrong_signature_is_refused(server, http):

@@ -50,13 +50,23 @@ def _as_failure() -> Iterator[None]:
         raise HttpFailure(str(error) or type(error).__name__) from None  # the last two from a proxy variable
 
 
+def _detail_in(answer: object) -> object:
+    """Each service has its own place for what went wrong."""
+    match answer:
+        case {"errors": [first, *_]}:
+            return _detail_in(first)
+        case dict():
+            return answer.get("detail") or answer.get("message") or answer.get("error") or answer.get("title")
+    return None
+
+
 def _json_in(response: "httpx2.Response") -> dict[str, Any]:
     try:
         answer = response.json()
     except ValueError:
         answer = None
     if not response.is_success:
-        detail = isinstance(answer, dict) and (answer.get("detail") or answer.get("message"))
+        detail = _detail_in(answer)
         raise HttpFailure(f"{str(detail or response.reason_phrase)[:MAX_DETAIL_CHARS]} (HTTP {response.status_code})")
     if not isinstance(answer, dict):
         raise HttpFailure("the answer is not a JSON object")

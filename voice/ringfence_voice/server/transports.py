@@ -7,32 +7,37 @@ from ringfence.loading.importing import load_object
 
 from ..transports.audiosocket.transport import AudioSocket
 from ..transports.carriers.dialect import Dialect
-from ..transports.carriers.plivo import Plivo
-from ..transports.carriers.telnyx import Telnyx
+from ..transports.carriers.rest import PlivoCarrier, TelnyxCarrier, TwilioCarrier
 from ..transports.carriers.transport import Carrier
-from ..transports.carriers.twilio_outbound import TwilioCarrier
 from ..transports.protocol import Transport
 from ..transports.sip.transport import Sip
 from ..transports.webrtc.transport import WebRtc
 from .listeners import HTTP
 from .settings import ServerSettings
 
-NEEDED_TO_DIAL = {"sip": "--sip-port and --sip-server", "twilio": "TWILIO_ACCOUNT_SID and TWILIO_AUTH_TOKEN"}
+NEEDED_TO_DIAL = {
+    "sip": "--sip-port and --sip-server",
+    "twilio": "TWILIO_ACCOUNT_SID and TWILIO_AUTH_TOKEN",
+    "telnyx": "TELNYX_PUBLIC_KEY, TELNYX_API_KEY, TELNYX_ACCOUNT_SID and TELNYX_APPLICATION_SID",
+    "plivo": "PLIVO_AUTH_ID and PLIVO_AUTH_TOKEN",
+}
 
 
 def load_transports(settings: ServerSettings) -> list[Transport]:
     transports: list[Transport] = [WebRtc(settings)]
     if settings.twilio_auth_token:
         transports.append(TwilioCarrier(settings))
-    dialects = (Telnyx(settings.telnyx_public_key), Plivo(settings.plivo_auth_token))
-    transports += (Carrier(dialect) for dialect in dialects if dialect.credential)
+    if settings.telnyx_public_key:
+        transports.append(TelnyxCarrier(settings))
+    if settings.plivo_auth_token:
+        transports.append(PlivoCarrier(settings))
     transports += (each for each in (Sip(settings), AudioSocket(settings)) if each.port is not None)
     for reference in settings.transports:
-        transports.append(_plug_in(reference, taken={HTTP, *(each.name for each in transports)}))
+        transports.append(_plug_in(reference, settings.caller_id, taken={HTTP, *(each.name for each in transports)}))
     return transports
 
 
-def _plug_in(reference: str, taken: set[str]) -> Transport:
+def _plug_in(reference: str, caller_id: str, taken: set[str]) -> Transport:
     if ":" not in reference:
         raise RingfenceError(f"--transports takes file.py:name or module:name, not {reference!r}.")
     found: Transport | Dialect = load_object(reference, Transport | Dialect, "Transport or Dialect")
@@ -43,7 +48,7 @@ def _plug_in(reference: str, taken: set[str]) -> Transport:
         raise RingfenceError(f"{reference} needs a name in lower-case letters, digits, - and _, not {found.name!r}.")
     if found.name in taken:
         raise RingfenceError(f"{reference} cannot be named {found.name!r}, which is in use.")
-    transport = Carrier(found) if isinstance(found, Dialect) else found
+    transport = Carrier(found, caller_id) if isinstance(found, Dialect) else found
     if not (transport.port is None or (isinstance(transport.port, int) and 0 <= transport.port <= 65535)):
         raise RingfenceError(f"{reference} needs a port from 0 to 65535, not {transport.port!r}.")
     return transport

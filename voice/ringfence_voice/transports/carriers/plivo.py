@@ -2,11 +2,12 @@
 
 import base64
 import hmac
+from collections.abc import Mapping
 from urllib.parse import parse_qsl
 from xml.etree.ElementTree import Element, SubElement
 
 from ...audio.pcm import PHONE_BAND
-from .dialect import Dialect, Message, StreamStart, Webhook
+from .dialect import Dialect, Leg, Message, StreamStart, Webhook, add_dial
 
 ULAW = "audio/x-mulaw"
 
@@ -16,6 +17,7 @@ class Plivo(Dialect):
     signature_header = "X-Plivo-Signature-V3"
     credential_name = "PLIVO_AUTH_TOKEN"
     call_id_field = "CallUUID"
+    transfer_status_field = "DialStatus"
 
     def is_signed(self, webhook: Webhook) -> bool:
         url, _, query = webhook.url.partition("?")
@@ -43,8 +45,11 @@ class Plivo(Dialect):
     def refuse(self, response: Element) -> None:
         SubElement(response, "Hangup", reason="busy")
 
-    def transfer(self, response: Element, number: str) -> None:
-        SubElement(SubElement(response, "Dial"), "Number").text = number
+    def transfer(self, response: Element, leg: Leg) -> None:
+        SubElement(add_dial(response, leg, callbackUrl=leg.answered_url), "Number").text = leg.number
+
+    def is_transfer_answered(self, form: Mapping[str, str]) -> bool:
+        return form.get("DialAction") in ("answer", "connected")
 
     def media(self, stream_id: str, payload: str) -> Message:
         return {"event": "playAudio", "media": {"contentType": ULAW, "sampleRate": PHONE_BAND, "payload": payload}}
@@ -54,6 +59,9 @@ class Plivo(Dialect):
 
     def clear(self, stream_id: str) -> Message:
         return {"event": "clearAudio", "streamId": stream_id}
+
+    def keys(self, keys: str) -> Message:
+        return {"event": "sendDTMF", "dtmf": keys}
 
     def read_mark(self, message: Message) -> object:
         return message["name"] if message.get("event") == "playedStream" else None

@@ -1,40 +1,42 @@
-"""A carrier's WebSocket as a line. The carrier queues our audio and paces it."""
+"""A carrier's WebSocket with its audio, marks and keys. The carrier queues our audio and paces it."""
 
 import asyncio
 import base64
 import json
 import logging
-from collections.abc import Awaitable, Callable
+import time
+from collections import deque
+from collections.abc import Callable
 
 from fastapi import WebSocket, WebSocketDisconnect
 
 from ...audio.jitter import Reorderer
-from ...audio.pcm import FRAME_S, PHONE_BAND, from_alaw, from_ulaw, size_of, to_ulaw
+from ...audio.pcm import FRAME_S, PHONE_BAND, seconds_in, size_of, to_ulaw
 from ...call.active_call import ActiveCall
 from ...call.keypad import check_key
-from ...call.line import Notice
+from ...call.line import Alarm
+from .decoding import decoder_for
 from .dialect import Dialect, Message, StreamStart
 
 log = logging.getLogger("ringfence")
-DECODERS = {"audio/x-mulaw": from_ulaw, "PCMU": from_ulaw, "PCMA": from_alaw}
+MAX_AHEAD_S = 20.0  # of audio in the carrier's queue; Plivo's holds 40 s
 MAX_UNSENT_MESSAGES = 2000
 MESSAGE_BYTES = size_of(1.0, PHONE_BAND)
 SHORTEST = size_of(FRAME_S, PHONE_BAND)  # that Telnyx takes
 KEYS_SETTLE_S = 0.1
 
 
-class StreamLine:
+class Stream:
     rate = PHONE_BAND
-    can_transfer = True
 
-    def __init__(
-        self, socket: WebSocket, dialect: Dialect, start: StreamStart, note_transfer: Callable[[str], Awaitable[None]]
-    ) -> None:
-        if (decode := DECODERS.get(start.encoding.partition(";")[0])) is None:
-            raise ValueError(f"its audio must be G.711, not {start.encoding[:30]!r}")
-        self._socket, self._dialect, self._stream_id, self._decode = socket, dialect, start.stream_id, decode
-        self._note_transfer = note_transfer
+    def __init__(self, socket: WebSocket, dialect: Dialect, start: StreamStart) -> None:
+        self._socket, self._dialect, self._stream_id = socket, dialect, start.stream_id
+        self._decode = decoder_for(start.encoding)
         self._outgoing: asyncio.Queue[str] = asyncio.Queue()
+        self._held: deque[tuple[Message, float]] = deque()  # until the carrier has room; with their seconds of audio
+        self._dry_at = 0.0
+        self._room = Alarm(asyncio.get_running_loop(), self._send_held)
+        self._is_left = False
         self._marks = 0
         self._played: Callable[[], None] | None = None
         self._order: Reorderer[bytes] = Reorderer()
@@ -44,27 +46,46 @@ class StreamLine:
     def play(self, pcm: bytes) -> None:
         starts = range(0, max(len(pcm) - SHORTEST + 1, 1), MESSAGE_BYTES)
         for start, end in zip(starts, [*starts[1:], None], strict=True):
-            payload = base64.b64encode(to_ulaw(pcm[start:end].ljust(SHORTEST, b"\0"))).decode()
-            self._send(self._dialect.media(self._stream_id, payload))
+            piece = pcm[start:end].ljust(SHORTEST, b"\0")
+            payload = base64.b64encode(to_ulaw(piece)).decode()
+            self._queue(self._dialect.media(self._stream_id, payload), seconds_in(len(piece), self.rate))
 
     def clear(self) -> None:
         self._played = None  # pending marks may come back on a clear, as if they had played
+        self._held.clear()
+        self._dry_at = 0.0
         self._send(self._dialect.clear(self._stream_id))
 
     def mark(self, played: Callable[[], None]) -> None:
         self._marks += 1
         self._played = played
-        self._send(self._dialect.mark(self._stream_id, str(self._marks)))
+        self._queue(self._dialect.mark(self._stream_id, str(self._marks)))
 
-    def notify(self, notice: Notice) -> None:
-        """A phone line has nowhere to show text."""
-
-    async def transfer(self, number: str) -> bool:
-        await self._note_transfer(number)  # the carrier asks what to do next once the stream closes
-        return True
+    def send_keys(self, keys: str) -> bool:
+        if message := self._dialect.keys(keys):
+            self._queue(message)
+        return message is not None
 
     def end(self) -> None:
         self._over.set()
+
+    def leave(self) -> None:
+        """End the stream, and not the call."""
+        self._is_left = True
+        self.end()
+
+    def _queue(self, message: Message, seconds: float = 0.0) -> None:
+        self._held.append((message, seconds))
+        self._send_held()
+
+    def _send_held(self) -> None:
+        now = time.monotonic()
+        while self._held and (ahead := self._dry_at - now) <= MAX_AHEAD_S:
+            message, seconds = self._held.popleft()
+            self._dry_at = now + max(ahead, 0) + seconds
+            self._send(message)
+        waits = self._held and not self._over.is_set()
+        self._room.set(asyncio.get_running_loop().time() + self._dry_at - now - MAX_AHEAD_S if waits else None)
 
     def _send(self, message: Message) -> None:
         if self._outgoing.qsize() > MAX_UNSENT_MESSAGES:
@@ -78,7 +99,9 @@ class StreamLine:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
-            call.hang_up()
+            self.end()
+            if not self._is_left:
+                call.hang_up()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
@@ -108,12 +131,12 @@ class StreamLine:
 
     def _hear(self, call: ActiveCall, media: Message) -> None:
         try:
-            pcm = self._decode(base64.b64decode(media["payload"], validate=True))
+            packet = base64.b64decode(media["payload"], validate=True)
         except ValueError:
             raise ValueError("a media payload is not base64") from None
         in_order = self._dialect.keeps_order or "chunk" not in media
-        for piece in [pcm] if in_order else self._order.add(int(media["chunk"]), pcm):
-            call.hear(piece)
+        for each in [packet] if in_order else self._order.add(int(media["chunk"]), packet):
+            call.hear(self._decode(each))
 
     def _press(self, call: ActiveCall, key: str, moment: str) -> None:
         def press_in_order() -> None:

@@ -31,7 +31,8 @@ class Telnyx(Dialect):
 
     def connect(self, response: Element, stream_url: str, token: str, after_url: str) -> None:
         both_ways = {"bidirectionalMode": "rtp", "bidirectionalCodec": "PCMU", "codec": "PCMU"}
-        SubElement(SubElement(response, "Connect"), "Stream", {"url": f"{stream_url}/{token}"} | both_ways)
+        once = {"url": f"{stream_url}/{token}", "enableReconnect": "false"}  # closing the stream is how we move on
+        SubElement(SubElement(response, "Connect"), "Stream", once | both_ways)
         SubElement(response, "Redirect", method="POST").text = after_url
 
     def read_start(self, message: Message) -> StreamStart:
