@@ -25,8 +25,8 @@ class Echo(Transport):
     name, port, takes_datagrams, can_dial = "echo", 0, True, True
     def receive_datagram(self, data, source):
         self.context.udp.sendto(str(os.getpid()).encode(), source)
-    async def dial(self, number):
-        if number.endswith("9"):
+    async def dial(self, party, ring_for):
+        if (number := party.called).endswith("9"):
             raise NotPlaced("That line is down.")
         return f"to {number}"
     async def drain(self):

@@ -28,8 +28,9 @@ def store(tmp_path):
         yield Failing(opened)
 
 
-async def test_without_the_store_a_token_still_works_once_on_any_process_of_the_node(store, tmp_path):
-    first, second, other_kind = (Tickets(store, kind, tmp_path) for kind in ("a", "a", "b"))
+async def test_without_the_store_a_token_still_works_once_on_any_process_of_the_node(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(Tickets, "folder", tmp_path)
+    first, second, other_kind = (Tickets(store, kind) for kind in "aab")
     await first.issue("t", {"n": 1}, 60)
     await first.issue("stale", {"n": 2}, -1)
     assert (await second.peek("t", "stale", "../x"), await other_kind.redeem("t")) == ({"t": {"n": 1}}, None)
@@ -40,8 +41,9 @@ async def test_without_the_store_a_token_still_works_once_on_any_process_of_the_
     assert (await second.redeem("t"), await second.redeem("stale")) == ({"n": 3}, None)
 
 
-async def test_without_the_folder_too_it_works_where_it_was_issued(store, tmp_path):
-    tickets = Tickets(store, "a", tmp_path / "missing")
+async def test_without_the_folder_too_it_works_where_it_was_issued(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(Tickets, "folder", tmp_path / "missing")
+    tickets = Tickets(store, "a")
     await tickets.issue("t", {"n": 1}, 60)
     assert [await tickets.redeem("t") for _ in range(2)] == [{"n": 1}, None]
 

@@ -70,7 +70,7 @@ def calling_routes(context: ServerContext) -> APIRouter:
         try:
             call_id = await transport.dial(party, ring_for)
         except NotPlaced as error:
-            await context.report_unanswered(party, why := error, started_at, transport)
+            await context.outcomes.unanswered(context.runtime, party, why := error, started_at, transport.name)
         await context.outcomes.placed(call_id, transport.name)
         return call_id, why
 

@@ -5,10 +5,12 @@ import logging
 import time
 from typing import Any
 
-from ringfence.api.party import Outcome
+from ringfence.api.party import Outcome, Party
+from ringfence.runtime.runtime import Runtime
+from ringfence.store import Store
 
 from ..call.active_call import ActiveCall
-from ..transports.protocol import PLACED_WITHIN_S
+from ..transports.protocol import PLACED_WITHIN_S, NotPlaced
 from ..transports.tickets import Tickets
 
 log = logging.getLogger("ringfence")
@@ -18,20 +20,22 @@ LOST = "The server that had the call stopped before it knew."
 
 
 class Outcomes:
-    """No ticket here holds a number or anything else of a person's."""
-
-    def __init__(self, placed: Tickets, settled: Tickets) -> None:
-        self._placed, self._settled = placed, settled
+    def __init__(self, store: Store) -> None:
+        self._placed, self._settled = Tickets(store, "placed call"), Tickets(store, "outcome")
 
     async def placed(self, call_id: str, via: str) -> None:
         await self._placed.issue(call_id, {"via": via, "at": time.time()}, KEPT_FOR_S)
 
-    async def settle(self, call_id: str, outcome: Outcome, cause: str | None = None) -> None:
+    async def unanswered(self, runtime: Runtime, party: Party, why: NotPlaced, placed_at: float, via: str) -> None:
+        runtime.record_unanswered(party, why.outcome, placed_at, via)
+        await self._settle(party.call_id, why.outcome, str(why))
+
+    async def _settle(self, call_id: str, outcome: Outcome, cause: str | None = None) -> None:
         log.info("call %s: placed, with the outcome %s", call_id, outcome)
         await self._settled.issue(call_id, {"outcome": outcome, "cause": cause}, KEPT_FOR_S)
 
     async def follow(self, call: ActiveCall) -> None:
-        await self.settle(call.id, await asyncio.shield(call.gate.settled))
+        await self._settle(call.id, await asyncio.shield(call.gate.settled))
 
     async def look_up(self, call_id: str, wait: float) -> dict[str, Any] | None:
         """None if no such call was placed. Its outcome is None while that is not known."""

@@ -8,9 +8,11 @@ import shutil
 import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from ..stt.vosk.host import SharedHost
+from ..transports.tickets import Tickets
 from .listeners import MAX_DATAGRAM, Listeners, Receiver
 from .load_table import LoadTable
 
@@ -47,6 +49,7 @@ class Assignment:
         sockets = {name: socket.socket(fileno=each) for name, each in udp.items()}
         for descriptor in (link, load_table, vosk_host, *udp.values()):
             os.set_inheritable(descriptor, False)
+        Tickets.folder = Path(os.environ[SHARED_FOLDER])  # the supervisor's, which no other user can read or write
         return cls(
             socket.socket(fileno=link),
             LoadTable(processes, index, load_table),

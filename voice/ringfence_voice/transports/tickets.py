@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from ringfence import StoreError
 from ringfence.api.party import Party
@@ -25,8 +25,10 @@ LOOK_EVERY_S = 0.25
 class Tickets:
     """A ticket that the store cannot take is kept in `folder`, which server processes share, or else in memory."""
 
-    def __init__(self, store: Store, kind: str, folder: Path | None = None) -> None:
-        self._store, self._kind = store, kind
+    folder: ClassVar[Path | None] = None
+
+    def __init__(self, store: Store, kind: str) -> None:
+        self._store, self._kind, folder = store, kind, self.folder
         self._spares: list[InFolder | InMemory] = [InFolder(folder), InMemory()] if folder else [InMemory()]
         self._awaited: list[tuple[str, bool, asyncio.Future[Value | None]]] = []
         self._looking: asyncio.Task[None] | None = None

@@ -138,7 +138,7 @@ class Transfers:
         if (saved := await self._saved.redeem(attempt)) is None:
             return None
         line = CarrierLine(stream, party := Party(**saved["party"]), their_id, self)
-        line.call = self._context.answer(self._context.take_slot(party.phone, under_way=True), line, party)
+        line.call = self._context.answer(self._context.take_slot_anyway(party.phone), line, party)
         line.call.resume(saved["call"], failure)
         self._context.tasks.start(self.tell(f"{attempt} moved", "moved"))
         return line
