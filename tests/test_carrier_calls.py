@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import aiohttp
 import pytest
-from on_record import call_on_record, read_record
 
 from carrier import CREDENTIALS, DIALECTS, PLIVO, TOKEN, TWILIO, Call, phone
 from carrier_api import ACCOUNTS, REFUSED, CarrierApi
+from on_record import call_on_record, read_record
 from ringfence import RingfenceError
 from ringfence_voice import call_outcome, place_call
 from support import ROOT, Server, ringfence, until

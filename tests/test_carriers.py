@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from on_record import call_on_record
 
 from carrier import CREDENTIALS, DIALECTS, PLIVO, RATE, TELNYX, TOKEN, connect, post, ring
+from on_record import call_on_record
 from ringfence_voice.audio.pcm import to_alaw
 from ringfence_voice.transports.callers import identity_of
 from ringfence_voice.transports.carriers import stream as streaming

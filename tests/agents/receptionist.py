@@ -19,7 +19,6 @@ def model(conversation):
 
 def open_call(call):
     call.state.setdefault("name", "stranger")
-    call.say("Hi.")
 
 
 agent = Agent(name="desk", model=model, on_call_start=open_call, phrases=Phrases(no_transfer="No."))
