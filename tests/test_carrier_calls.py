@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 from functools import partial
 from types import SimpleNamespace
 
@@ -11,10 +12,11 @@ import pytest
 
 from carrier import CREDENTIALS, DIALECTS, PLIVO, TOKEN, TWILIO, Call, phone
 from carrier_api import ACCOUNTS, REFUSED, CarrierApi
-from on_record import call_on_record, read_record
+from nginx import nginx
+from on_record import call_on_record
 from ringfence import RingfenceError
 from ringfence_voice import call_outcome, place_call
-from support import ROOT, Server, ringfence, until
+from support import ROOT, Server, free_port, ringfence, until
 
 KEY = "a-key-of-sixteen-characters"
 AGENTS = f"{ROOT}/tests/agents/receptionist.py"
@@ -28,7 +30,13 @@ def nodes(tmp_path_factory):
     one, two = (tmp_path_factory.mktemp("node") for _ in range(2))
     environment = CREDENTIALS | ACCOUNTS | {"RINGFENCE_API_KEY": KEY, "agent": f"{AGENTS}:agent"}
     with CarrierApi() as api:
-        options = (*api.options, "--allow-dial=+1555,+4420", "--caller-id=+15550199", f"--store={one}/store.db")
+        options = (
+            f"+15550188={AGENTS}:pharmacy",
+            *api.options,
+            "--allow-dial=+1555,+4420",
+            "--caller-id=+15550199",
+            f"--store={one}/store.db",
+        )
         with (
             Server(one, *options, **environment) as first,
             Server(two, *options, f"--public-url={first.url}", "--max-calls=1", **environment) as second,
@@ -56,14 +64,8 @@ async def outcome_of(node, call_id, wait=True):
     return await asyncio.to_thread(call_outcome, call_id, wait=wait, server=node.url, api_key=KEY)
 
 
-async def last_reply(nodes, call_id):
-    """The agent hangs up after it."""
-
-    def is_over(calls):
-        return any(each["id"] == call_id and each["reason"] == "agent hung up" for each in calls)
-
-    await read_record(nodes.first, "calls", is_over, KEY)
-    return (await call_on_record(nodes.first, call_id, turns=1, ended=True, key=KEY))["turns"][-1]["assistant"]
+async def known_by(node, call_id):
+    return (await until(lambda: re.search(f"{call_id} knows: (.*)\n", node.log)))[1]
 
 
 async def until_free(node, http):
@@ -95,10 +97,21 @@ async def test_state_goes_in_and_the_outcome_comes_out_on_any_node(nodes, small,
     async with call.connect(await call.post(asked.answer_url, CallStatus="in-progress"), small) as stream:
         await stream.press("1#")
         assert (await outcome_of(nodes.first, placed)).outcome == "answered"
-        assert await last_reply(nodes, placed) == f"Ana; {asked.to}; None; 1"
+        assert await known_by(small, placed) == f"Ana; {asked.to}; None; 1"
     await call.post(asked.status_url, CallStatus="completed")
     assert (await outcome_of(small, placed)).outcome == "answered"
     assert (await call.post(asked.answer_url))[0].tag == "Hangup"
+
+
+async def test_another_agent_calls_from_its_own_number_and_keeps_the_record(nodes, http):
+    for name, is_answered in (("pharmacy", True), ("+15550188", False)):
+        placed, asked, call = await place(nodes, http, PLIVO, agent=name)
+        if is_answered:
+            async with call.connect(await call.post(asked.answer_url)):
+                await until(lambda placed=placed: f"{placed}: started" in nodes.first.log)
+        await call.post(asked.status_url, CallStatus="completed" if is_answered else "busy")
+        record = await call_on_record(nodes.first, placed, ended=True, key=KEY)
+        assert (asked.caller, record["agent"]) == ("+15550188", "pharmacy")
 
 
 @each_carrier
@@ -129,7 +142,7 @@ async def test_we_ask_each_carrier_as_its_own_sdk_would(nodes, http, monkeypatch
         client.calls.create(ours.to, ours.caller, url=ours.answer_url, status_callback=ours.status_url, timeout=20)
 
     def by_telnyx(ours):
-        body = {"to": ours.to, "from_": ours.caller, "url": ours.answer_url, "status_callback": ours.status_url}
+        body = {"to": ours.to, "From": ours.caller, "url": ours.answer_url, "status_callback": ours.status_url}
         body |= {"url_method": "POST", "status_callback_method": "POST", "status_callback_event": "completed"}
         with telnyx.Telnyx(api_key="KEY1", base_url=f"{nodes.api.url}/v2") as client:
             client.texml.accounts.calls.calls("a-1", body=body | {"application_sid": "12", "timeout": 20})
@@ -237,8 +250,10 @@ async def test_a_transfer_that_fails_comes_back_here_and_then_to_a_full_node(nod
         async with call.connect(await call.end_dial(dial, "no-answer"), small) as stream:
             await until(lambda: stream.marks and f"{call_id}: ended (moved" in nodes.first.log)
             await stream.press("1#")
-            assert await last_reply(nodes, call_id) == "stranger; +15550100; no_answer; 15550123 442079460000 1"
+            assert await known_by(small, call_id) == "stranger; +15550100; no_answer; 15550123 442079460000 1"
     assert (await call.end_dial(dial, "no-answer"))[0].tag == "Hangup"
+    record = await call_on_record(nodes.first, call_id, ended=True, key=KEY)
+    assert (record["reason"], record.get("transferred_to")) == ("moved after a failed transfer", None)
 
 
 @each_carrier
@@ -269,3 +284,16 @@ async def test_a_model_cannot_transfer_past_the_allow_list(nodes):
         await stream.press("1#")
         await until(lambda: stream.closed_at)
         assert (await stream.call.after())[0].tag == "Hangup"
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(("other", "answer"), [("first", "Connect"), ("second", "Reject")])
+async def test_nginx_passes_over_a_full_node_and_gives_a_busy_signal_if_all_are(
+    nodes, small, http, tmp_path, other, answer
+):
+    proxy = SimpleNamespace(url=f"http://127.0.0.1:{(port := free_port())}")
+    async with nginx(tmp_path, port, [small.port, getattr(nodes, other).port]):
+        _, asked, ringing = await place(nodes, http, TWILIO, small)
+        answers = [await Call(http, TWILIO).post(small.webhook, proxy) for _ in range(4)]
+        await ringing.post(asked.status_url, proxy, CallStatus="busy")
+    assert [xml[0].tag for xml in answers] == [answer] * 4

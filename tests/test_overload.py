@@ -15,7 +15,7 @@ from ringfence_voice.server import admission as admitting
 from ringfence_voice.server.admission import Admission
 from ringfence_voice.server.capacity import TICK_S, Capacity
 from ringfence_voice.server.cpu_meter import Usage
-from ringfence_voice.server.load_table import LoadTable
+from ringfence_voice.server.load_table import LoadTable, Row
 from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.transports.carriers.transport import Carrier
 from ringfence_voice.transports.carriers.twilio import Twilio
@@ -76,6 +76,25 @@ def test_server_processes_never_exceed_the_limit_together_and_keep_every_reserva
         if step == "end" and slots:
             slots.pop().release()
         assert len(reserved) + len(slots) <= 3
+
+
+def test_an_address_is_counted_across_server_processes_but_not_in_a_dead_one():
+    settings, tables = ServerSettings(max_calls=9, max_calls_per_address=2), (LoadTable(2, 0), LoadTable(2, 1))
+    tables[1]._memory = tables[0]._memory
+    first, second = (Admission(settings, measured(processes=2), table) for table in tables)
+    slots = [
+        first.take(SIP),
+        first.take(SIP, "+15550100"),
+        second.take(SIP, "+15550100"),
+        second.take(SIP, "+15550101"),
+    ]
+    assert [fill(each, SIP, "+15550100") for each in (first, second)] == [(2, "address")] * 2
+    with pytest.raises(Busy):
+        first.reserve(TWILIO, "CA1", "+15550100")
+    slots[1].release()
+    assert fill(second, SIP, "+15550100") == (3, "address")
+    tables[0].post(Row(), 1)  # as the supervisor does
+    assert fill(first, SIP, "+15550100") == (3, "address")
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack
 from types import SimpleNamespace
 
 import aiohttp
@@ -11,16 +11,13 @@ from aiortc import RTCIceServer
 
 from browser_peer import browse
 from carrier import CREDENTIALS, connect, phone, post, ring
+from nginx import nginx
 from phones import EVERY_LINE, LINES, BrowserPhone
 from programs import running, shipped
 from sip_peer import sip_phone
 from support import SCRIPTED, Server, free_port, ringfence, until
 
 KEY = "a-key-of-sixteen-characters"
-
-
-def listening(port):
-    return any(each.laddr.port == port for each in psutil.net_connections() if not each.raddr)
 
 
 async def test_sigterm_lets_calls_finish_and_says_goodbye_to_the_rest(tmp_path):
@@ -79,13 +76,6 @@ async def test_server_processes_share_calls_and_metrics_and_a_dead_one_is_replac
 async def test_two_nodes_behind_nginx(tmp_path, postgres):
     ports, store = [free_port() for _ in range(3)], postgres.new_database()
     proxy, headers = SimpleNamespace(url=f"http://127.0.0.1:{ports[2]}"), {"Authorization": f"Bearer {KEY}"}
-    ours = {"10.0.0.11:8000": f"127.0.0.1:{ports[0]}", "10.0.0.12:8000": f"127.0.0.1:{ports[1]}"}
-    ours |= {"listen 443 ssl": f"listen 127.0.0.1:{ports[2]}", "    ssl_cert": "#"}
-    spaces = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    site = shipped("nginx.conf", tmp_path, ours)
-    (tmp_path / "main.conf").write_text(
-        f"daemon off; pid nginx.pid; events {{}} http {{ access_log off; {spaces} include {site}; }}"
-    )
     nodes, logs = [None, None], []
 
     def start(index):
@@ -104,11 +94,10 @@ async def test_two_nodes_behind_nginx(tmp_path, postgres):
                     await asyncio.sleep(0.4)
                 assert not call.closed_at
 
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
         for index in (0, 1):
             start(index)
-        stack.enter_context(running(tmp_path, "nginx", "-p", tmp_path, "-c", "main.conf", "-e", "stderr"))
-        await until(lambda: listening(ports[2]))
+        await stack.enter_async_context(nginx(tmp_path, ports[2], ports[:2]))
         first, second = nodes
         async with aiohttp.ClientSession(headers=headers) as http:
             # A webhook on one node, its stream on the other, and the token good on neither after that.

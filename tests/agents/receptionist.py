@@ -1,5 +1,6 @@
-"""An agent that says what it knows, and transfers to any long number that is keyed."""
+"""An agent that logs what it knows, and transfers to any long number that is keyed."""
 
+import sys
 from dataclasses import replace
 
 from ringfence import Agent, Phrases, User, current_call
@@ -14,7 +15,9 @@ def model(conversation):
         call.send_keys("42#")
         return "Sent."
     call.hang_up()
-    return f"{call.state.get('name')}; {User.current().id}; {call.failed_transfer}; {' '.join(heard)}"
+    known = f"{call.state.get('name')}; {User.current().id}; {call.failed_transfer}; {' '.join(heard)}"
+    print(f"{call.id} knows: {known}", file=sys.stderr, flush=True)
+    return "Bye."
 
 
 def open_call(call):
@@ -22,4 +25,4 @@ def open_call(call):
 
 
 agent = Agent(name="desk", model=model, on_call_start=open_call, phrases=Phrases(no_transfer="No."))
-pharmacy = replace(agent, name="pharmacy", model=lambda _: "Pharmacy.")
+pharmacy = replace(agent, name="pharmacy")

@@ -12,7 +12,7 @@ from ringfence.api.call import PHONE_NUMBER
 from ringfence.api.party import Party, check_state
 
 from ..common.http_bodies import documented, read_json
-from ..transports.protocol import NotPlaced, Transport
+from ..transports.protocol import Busy, NotPlaced, Transport
 from .context import ServerContext
 from .routing import Routing, arrival
 from .transports import NEEDED_TO_DIAL
@@ -52,7 +52,9 @@ def calling_routes(context: ServerContext) -> APIRouter:
             _turn_to(context.routing, wanted.agent)
         party = Party(caller=caller_id(wanted.agent), called=wanted.to, outbound=True, state=state)
         # It goes on if the request is dropped, so that every call that was placed has an outcome.
-        call_id, why = await context.tasks.see_through(dial(transport, party, wanted.ring_for))
+        if isinstance(dialled := await context.tasks.see_through(dial(transport, party, wanted.ring_for)), Busy):
+            raise dialled
+        call_id, why = dialled
         found = {"call_id": call_id, "via": transport.name, "outcome": why and why.outcome, "cause": why and str(why)}
         if not wanted.wait:
             return JSONResponse(found | {"detail": str(why)}, 502) if why else JSONResponse(found, 201)
@@ -65,10 +67,12 @@ def calling_routes(context: ServerContext) -> APIRouter:
         numbers = (agent if agent in own else "", *own, context.settings.caller_id)
         return next((each for each in numbers if PHONE_NUMBER.fullmatch(each)), None)
 
-    async def dial(transport: Transport, party: Party, ring_for: int) -> tuple[str, NotPlaced | None]:
+    async def dial(transport: Transport, party: Party, ring_for: int) -> tuple[str, NotPlaced | None] | Busy:
         call_id, why, started_at = party.call_id, None, time.time()
         try:
             call_id = await transport.dial(party, ring_for)
+        except Busy as busy:
+            return busy  # a task that raised it would be logged as a fault
         except NotPlaced as error:
             await context.outcomes.unanswered(context.runtime, party, why := error, started_at, transport.name)
         await context.outcomes.placed(call_id, transport.name)
