@@ -75,6 +75,9 @@ class CarrierPhone(Phone):
         self.stream, self.call, self.audio = stream, stream.call, stream.audio
         self.dial, self.target_is_busy = None, False
 
+    def refuse_transfers(self):
+        self.target_is_busy = True
+
     async def press(self, keys):
         await self.stream.press(keys)
 
@@ -155,6 +158,9 @@ class SipPhone(Phone):
 
     def vanish(self):
         self.muted = True
+
+    def refuse_transfers(self):
+        self.peer.answers["REFER"] = 403
 
     async def transferred_to(self):
         return self.peer.received("REFER")[0]["refer-to"].removeprefix("<sip:").partition("@")[0]

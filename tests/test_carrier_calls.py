@@ -19,7 +19,7 @@ from ringfence_voice import call_outcome, place_call
 from support import ROOT, Server, free_port, ringfence, until
 
 KEY = "a-key-of-sixteen-characters"
-AGENTS = f"{ROOT}/tests/agents/receptionist.py"
+AGENTS = [f"{ROOT}/tests/agents/receptionist.py:agent", f"+15550188={ROOT}/tests/agents/receptionist.py:pharmacy"]
 NUMBERS = (f"+1555{number:04}" for number in itertools.count(1000))
 each_carrier = pytest.mark.parametrize("dialect", DIALECTS, ids=lambda each: each.name)
 
@@ -28,10 +28,9 @@ each_carrier = pytest.mark.parametrize("dialect", DIALECTS, ids=lambda each: eac
 def nodes(tmp_path_factory):
     """The second has room for one call."""
     one, two = (tmp_path_factory.mktemp("node") for _ in range(2))
-    environment = CREDENTIALS | ACCOUNTS | {"RINGFENCE_API_KEY": KEY, "agent": f"{AGENTS}:agent"}
+    environment = CREDENTIALS | ACCOUNTS | {"RINGFENCE_API_KEY": KEY, "agent": AGENTS}
     with CarrierApi() as api:
         options = (
-            f"+15550188={AGENTS}:pharmacy",
             *api.options,
             "--allow-dial=+1555,+4420",
             "--caller-id=+15550199",
@@ -136,16 +135,19 @@ async def test_we_ask_each_carrier_as_its_own_sdk_would(nodes, http, monkeypatch
     import plivo
     import telnyx
     import twilio.rest
+    from telnyx._utils import transform
+    from telnyx.types.texml.accounts.call_calls_params import BodyWithURL
 
     def by_twilio(ours):
         (client := twilio.rest.Client("AC1", TOKEN)).api.base_url = nodes.api.url
         client.calls.create(ours.to, ours.caller, url=ours.answer_url, status_callback=ours.status_url, timeout=20)
 
     def by_telnyx(ours):
-        body = {"to": ours.to, "From": ours.caller, "url": ours.answer_url, "status_callback": ours.status_url}
+        body = {"to": ours.to, "from_": ours.caller, "url": ours.answer_url, "status_callback": ours.status_url}
         body |= {"url_method": "POST", "status_callback_method": "POST", "status_callback_event": "completed"}
+        body = transform(body | {"application_sid": "12", "timeout": 20}, BodyWithURL)  # `calls` leaves names as given
         with telnyx.Telnyx(api_key="KEY1", base_url=f"{nodes.api.url}/v2") as client:
-            client.texml.accounts.calls.calls("a-1", body=body | {"application_sid": "12", "timeout": 20})
+            client.texml.accounts.calls.calls("a-1", body=body)
 
     def by_plivo(ours):
         for name in [name for name in vars(plivo.rest.client) if "BASE_URI" in name]:
