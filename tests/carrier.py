@@ -216,11 +216,11 @@ class Call:
         return await post(self.http, self._at(node, url), self.form | more, url, self.dialect)
 
     def connect(self, xml, node=None, delay=0.0):
-        (url, token), self._after_url = self.dialect.target(xml), self.dialect.after_url(xml)
+        (url, token), self._xml = self.dialect.target(xml), xml
         return connect(self.http, self._at(node, url), self.id, token, delay, self.dialect)
 
     async def after(self, node=None, **more):
-        return await self.post(self._after_url, node, **more)
+        return await self.post(self.dialect.after_url(self._xml), node, **more)
 
     async def pick_up(self, dial, node=None):
         url = self.dialect.pick_up_url(dial)
