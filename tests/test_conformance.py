@@ -1,6 +1,7 @@
 """What must hold on every kind of line. A line's scenarios run side by side, since each takes real time."""
 
 import asyncio
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import aiohttp
@@ -122,11 +123,22 @@ async def test_a_line(exchange, line, ringfence_simulator):
             await until(lambda: phone.closed)
             assert (await exchange.ending(phone), await phone.transferred_to()) == ("transferred", "+15550123")
 
+    async def a_transfer_that_fails(phone):
+        phone.refuse_transfers()
+        await phone.press("702#")
+        await until(lambda: f"{phone.record['id']}: the transfer was not made" in exchange.server.log)
+        heard = time.monotonic()
+        await until(lambda: phone.sound_at > heard)
+        await phone.press("701#")
+        assert await exchange.ending(phone) == "agent hung up"
+
     async def run(scenario):
         async with exchange.dial(line) as phone:
             await scenario(phone)
 
     scenarios = (a_turn_and_then_the_caller_hangs_up, a_block, a_failed_guard, keys_and_an_interruption)
+    if line not in ("webrtc", "audiosocket"):  # where it cannot be made, or is left to the dialplan
+        scenarios += (a_transfer_that_fails,)
     async with asyncio.TaskGroup() as group:
         for scenario in (*scenarios, the_agent_hangs_up, a_transfer):
             group.create_task(run(scenario))

@@ -21,7 +21,7 @@ from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.serving import build_server
 from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.server.transports import load_transports
-from ringfence_voice.transports.sip import session_timer, transactions, user_agent
+from ringfence_voice.transports.sip import session_timer, transactions
 from ringfence_voice.transports.sip.media import Ports
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
@@ -242,13 +242,13 @@ async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runt
         assert not context.admission.slots
 
 
-async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime, ringfence_simulator, monkeypatch):
+async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime, ringfence_simulator):
     def md5(*parts):
         return hashlib.md5(":".join(parts).encode()).hexdigest()
 
-    async def invite(number):
+    async def invite(number, **options):
         seen = {each["via"] for each in trunk.received("INVITE")}
-        placing = asyncio.create_task(asyncio.to_thread(place_call, number, server=context.url)) if number else None
+        placing = number and asyncio.create_task(asyncio.to_thread(place_call, number, server=context.url, **options))
         return placing, await until(
             lambda: next((each for each in trunk.received("INVITE") if each["via"] not in seen), None)
         )
@@ -274,13 +274,11 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             trunk.respond(busy, 486)
             with pytest.raises(RingfenceError, match="486"):
                 await placing
-            monkeypatch.setattr(user_agent, "RING_FOR_S", 1)
-            placing, ringing = await invite("+15550125")
+            placing, ringing = await invite("+15550125", ring_for=5, wait=True)
             trunk.respond(ringing, 180)
             assert (await until(lambda: trunk.received("CANCEL")))[0]["via"] == ringing["via"]
             trunk.respond(ringing, 487)
-            with pytest.raises(RingfenceError, match="Nobody answered"):
-                await placing
+            assert (await placing).outcome == "no_answer"
             assert len(context.admission.slots) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
 

@@ -13,14 +13,14 @@ _NAMES_BY_MODULE = {
     ".call.active_call": "ActiveCall",
     ".call.line": "Briefing Line Notice TransferOutcome",
     ".call.settings": "SpeechSettings",
-    ".outbound": "place_call",
+    ".outbound": "PlacedCall call_outcome place_call",
     ".server.library": "asgi serve",
     ".speech": """BatchRecognizer EnergyDetector Expect Frame Pause Recognition Recognizer RuleBasedTurnDetector
         SpeechDetection SpeechDetector Synthesizer Transcript TurnDetector Vocabulary Word
         CartesiaSynthesizer DeepgramRecognizer ElevenLabsSynthesizer OpenAIRecognizer OpenAISynthesizer
         WyomingRecognizer WyomingSynthesizer""",
     ".transports.callers": "identity_of",
-    ".transports.carriers.dialect": "Dialect StreamStart Webhook",
+    ".transports.carriers.dialect": "Dialect Leg StreamStart Webhook",
     ".transports.carriers.transport": "Carrier",
     ".transports.protocol": "Busy CallSlot Flow NotPlaced Transport TransportContext",
 }
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from .call.active_call import ActiveCall
     from .call.line import Briefing, Line, Notice, TransferOutcome
     from .call.settings import SpeechSettings
-    from .outbound import place_call
+    from .outbound import PlacedCall, call_outcome, place_call
     from .server.library import asgi, serve
     from .speech import (
         BatchRecognizer,
@@ -59,7 +59,7 @@ if TYPE_CHECKING:
         WyomingSynthesizer,
     )
     from .transports.callers import identity_of
-    from .transports.carriers.dialect import Dialect, StreamStart, Webhook
+    from .transports.carriers.dialect import Dialect, Leg, StreamStart, Webhook
     from .transports.carriers.transport import Carrier
     from .transports.protocol import Busy, CallSlot, Flow, NotPlaced, Transport, TransportContext
 else:  # hidden from type checkers, which would otherwise accept any name
@@ -73,9 +73,10 @@ else:  # hidden from type checkers, which would otherwise accept any name
 
 __all__ = [
     "ActiveCall", "BatchRecognizer", "Briefing", "Busy", "CallSlot", "Carrier", "CartesiaSynthesizer",
-    "DeepgramRecognizer", "Dialect", "ElevenLabsSynthesizer", "EnergyDetector", "Expect", "Flow", "Frame", "Line",
-    "NotPlaced", "Notice", "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "Playout", "Recognition",
-    "Recognizer", "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings", "StreamStart",
-    "Synthesizer", "Transcript", "TransferOutcome", "Transport", "TransportContext", "TurnDetector", "Vocabulary",
-    "Webhook", "Word", "WyomingRecognizer", "WyomingSynthesizer", "asgi", "identity_of", "place_call", "serve",
+    "DeepgramRecognizer", "Dialect", "ElevenLabsSynthesizer", "EnergyDetector", "Expect", "Flow", "Frame", "Leg",
+    "Line", "NotPlaced", "Notice", "OpenAIRecognizer", "OpenAISynthesizer", "Party", "Pause", "PlacedCall", "Playout",
+    "Recognition", "Recognizer", "RuleBasedTurnDetector", "SpeechDetection", "SpeechDetector", "SpeechSettings",
+    "StreamStart", "Synthesizer", "Transcript", "TransferOutcome", "Transport", "TransportContext", "TurnDetector",
+    "Vocabulary", "Webhook", "Word", "WyomingRecognizer", "WyomingSynthesizer", "asgi", "call_outcome", "identity_of",
+    "place_call", "serve",
 ]  # fmt: skip

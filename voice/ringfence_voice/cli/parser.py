@@ -102,7 +102,12 @@ def _add_serving(commands: _Commands) -> None:
 
     dial = commands.add("dial", "dial", "Have a running server call a number. Give it RINGFENCE_API_KEY if it has one.")
     dial.add_argument("number", help="such as +15550123; the server's --allow-dial must cover it")
-    dial.add_argument("--via", help="sip, twilio or a transport of your own; needed only if several can call out")
+    dial.add_argument("--via", help="sip, twilio, telnyx, plivo or your own; needed only if several can call out")
+    dial.add_argument("--state", metavar="JSON", help="what call.state begins as; or @FILE, or - for stdin")
+    dial.add_argument("--wait", action="store_true", help="print the outcome too; exit with 3 unless answered")
+    dial.add_argument("--ring-for", type=int, metavar="SECONDS", help="from 5 to 120; default: 60")
+    dial.add_argument("--agent", help="its name, number or path, if the server has several")
+    dial.add_argument("--json", action="store_true", help="print call_id, via, outcome and cause as JSON")
     own = f"http://127.0.0.1:{os.environ.get('RINGFENCE_PORT') or 8000}"
     dial.add_argument("--server", default=own, help=f"default: {own}")
 

@@ -12,6 +12,8 @@ LOG_LEVELS = ("debug", "info", "warning", "error")
 # Listed, so that a quick command need not import pydantic to spot a misspelling. A test holds it to the settings.
 VARIABLES = {
     *"TWILIO_AUTH_TOKEN TWILIO_ACCOUNT_SID TELNYX_PUBLIC_KEY PLIVO_AUTH_TOKEN".split(),
+    *"TELNYX_API_KEY TELNYX_ACCOUNT_SID TELNYX_APPLICATION_SID PLIVO_AUTH_ID".split(),
+    *"RINGFENCE_TELNYX_API_URL RINGFENCE_PLIVO_API_URL".split(),
     *(
         f"RINGFENCE_{name}"
         for name in """

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, FastAPI
@@ -17,12 +18,13 @@ from ..call.active_call import ActiveCall
 from ..call.engine import Engine
 from ..call.line import Line
 from ..common.addresses import http_url
-from ..transports.protocol import Busy, CallSlot, Credentials, Transport
+from ..transports.protocol import Busy, CallSlot, Credentials, NotPlaced, Transport
 from ..transports.tickets import Tickets
 from .access import Access
 from .admission import Admission
 from .listeners import HTTP, Listeners
 from .metrics import Metrics
+from .outcomes import Outcomes
 from .routing import Routing, arrival
 from .settings import ServerSettings
 
@@ -83,6 +85,10 @@ class ServerContext:
     def prefix(self) -> str:
         return urlsplit(self.url).path
 
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.routing.first.parts.runtime.store)
+
 
 class ContextForTransport:
     """The server's side of `TransportContext`."""
@@ -112,8 +118,8 @@ class ContextForTransport:
     def tickets(self, kind: str = "") -> Tickets:
         return Tickets(self._server.routing.first.parts.runtime.store, f"{self._transport.name} {kind}".strip())
 
-    def reserve_slot(self, reservation: str, address: str | None = None) -> None:
-        self._admission.reserve(self._transport, reservation, address)
+    def reserve_slot(self, reservation: str, address: str | None = None, seconds: float | None = None) -> CallSlot:
+        return self._admission.reserve(self._transport, reservation, address, seconds)
 
     @contextmanager
     def starting_stream(self) -> Iterator[None]:
@@ -128,12 +134,20 @@ class ContextForTransport:
     def take_slot(self, address: str | None = None, reservation: str | None = None) -> CallSlot:
         return self._admission.take(self._transport, address, reservation)
 
+    def take_slot_anyway(self, address: str | None = None) -> CallSlot:
+        return self._admission.take_anyway(self._transport, address)
+
     def answer(self, slot: CallSlot, line: Line, party: Party) -> ActiveCall:
         call = self._engine_for(party).answer(line, party)
         call.session.record.details["transport"] = self._transport.name
         call.finished.add_done_callback(lambda _: slot.release())
         self._server.metrics.follow(call, self._transport.name)
+        if party.outbound:
+            self.tasks.start(self._server.outcomes.follow(call))
         return call
+
+    async def report_unanswered(self, party: Party, why: NotPlaced, placed_at: float) -> None:
+        await self._server.outcomes.unanswered(self._server.runtime, party, why, placed_at, self._transport.name)
 
     def _engine_for(self, party: Party) -> Engine:
         if party.outbound:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from .tickets import Tickets
 
 BusyReason = Literal["full", "draining", "address"]
+Unanswered = Literal["busy", "no_answer", "failed"]
+PLACED_WITHIN_S = 3600.0  # a call may wait this long in a carrier's queue, and has then failed
 
 
 class Busy(Exception):
@@ -29,7 +31,11 @@ class Busy(Exception):
 
 
 class NotPlaced(Exception):
-    """An outbound call that the far end, or the way to it, refused."""
+    """An outbound call that nobody answered, or that the far end or the way to it refused."""
+
+    def __init__(self, cause: str, outcome: Unanswered = "failed") -> None:
+        super().__init__(cause)
+        self.outcome = outcome
 
 
 class CallSlot(Protocol):
@@ -86,8 +92,8 @@ class TransportContext(Protocol):
     def tickets(self, kind: str = "") -> "Tickets":
         """Short-lived values that any server on the same store can claim once."""
 
-    def reserve_slot(self, reservation: str, address: str | None = None) -> None:
-        """Hold room for five seconds, for a stream that may come to any process. Raises Busy."""
+    def reserve_slot(self, reservation: str, address: str | None = None, seconds: float | None = None) -> CallSlot:
+        """Hold room, by default for five seconds, for a stream that may come to any process. Raises Busy."""
 
     def starting_stream(self) -> AbstractContextManager[None]:
         """Around the handshake of such a stream, which draining then waits for. Raises Busy at once if it is futile."""
@@ -95,8 +101,14 @@ class TransportContext(Protocol):
     def take_slot(self, address: str | None = None, reservation: str | None = None) -> CallSlot:
         """`address` is the caller's number or IP address, for --max-calls-per-address. Raises Busy."""
 
+    def take_slot_anyway(self, address: str | None = None) -> CallSlot:
+        """For a call that is already under way, which a full server does not cut off."""
+
     def answer(self, slot: CallSlot, line: "Line", party: "Party") -> "ActiveCall":
         """Start the call. The slot is released when it ends."""
+
+    async def report_unanswered(self, party: "Party", why: NotPlaced, placed_at: float) -> None:
+        """For a call that was still ringing when `dial` returned. Any server on the store may report it."""
 
 
 class Transport:
@@ -142,8 +154,11 @@ class Transport:
         """Asked in the supervisor, where `start` has not been called. None if any process will do."""
         return Flow(source)
 
-    async def dial(self, number: str) -> str:
-        """Call a number that --allow-dial covers, and return the call's id. Raises Busy or NotPlaced."""
+    async def dial(self, party: "Party", ring_for: int) -> str:
+        """Ring `party.called` from `party.caller` for so many seconds, and give `party` to `answer` if they pick up.
+
+        --allow-dial covers the number. Returns the call's id, normally `party.call_id`. Raises Busy or NotPlaced.
+        """
         raise NotPlaced(f"{self.title} cannot call out.")
 
     async def drain(self) -> None:

@@ -1,6 +1,7 @@
 import re
 import socket
 
+from ringfence.api.party import Party
 from ringfence.common.tasks import Tasks
 
 from ..protocol import Flow, Transport, TransportContext
@@ -38,8 +39,8 @@ class Sip(Transport):
         found = CALL_ID.search(data)
         return Flow(found[3], data.startswith(b"INVITE"), int(found[2]) if found[2] else None) if found else None
 
-    async def dial(self, number: str) -> str:
-        return await self._user_agent.dial(number)
+    async def dial(self, party: Party, ring_for: int) -> str:
+        return await self._user_agent.dial(party, ring_for)
 
     async def drain(self) -> None:
         await self._registering.cancel()

@@ -8,7 +8,7 @@ from ringfence.api.party import Party
 from ringfence.common.tasks import wait_until
 
 from ..callers import identity_of
-from ..protocol import Busy, CallSlot, NotPlaced, TransportContext
+from ..protocol import Busy, CallSlot, NotPlaced, TransportContext, Unanswered
 from .account import Account
 from .dialog import CAPABILITIES, METHODS, Dialog
 from .line import SipLine, read_terms
@@ -20,7 +20,7 @@ from .settings import SipSettings
 from .transactions import Incoming, Transactions
 
 log = logging.getLogger("ringfence")
-RING_FOR_S = 60.0
+UNANSWERED: dict[int, Unanswered] = {486: "busy", 600: "busy", 603: "busy", 408: "no_answer", 480: "no_answer"}
 LEAVE_WITHIN_S = 1.5
 
 
@@ -97,32 +97,36 @@ class UserAgent:
         self._lines.setdefault(dialog.call_id, []).append(line)
         return line
 
-    async def dial(self, number: str) -> str:
+    async def dial(self, party: Party, ring_for: int) -> str:
         """Raises Busy or NotPlaced."""
-        assert self.account
-        dialog = await self.account.dialog_with(number)
+        assert self.account and party.called
+        dialog = await self.account.dialog_with(party.called)
         line = self._open(dialog, self._context.take_slot())
-        party = Party(caller=self._settings.caller_id or None, called=number, outbound=True)
         # It goes on if the request that asked for it is dropped, so that an answer is never left hanging.
-        if problem := await self._transactions.tasks.see_through(self._call_out(line, party)):
-            raise NotPlaced(problem)
+        if problem := await self._transactions.tasks.see_through(self._call_out(line, party, ring_for)):
+            raise problem
         return party.call_id
 
-    async def _call_out(self, line: SipLine, party: Party) -> str | None:
-        dialog, caller_id = line.dialog, self._settings.caller_id
+    async def _call_out(self, line: SipLine, party: Party, ring_for: int) -> NotPlaced | None:
+        dialog, caller_id = line.dialog, party.caller
         asserted = [("P-Asserted-Identity", f"<sip:{caller_id}@{dialog.settings.sip_server}>")] * bool(caller_id)
         asking = self._transactions.tasks.start(
             dialog.ask("INVITE", [dialog.contact, *CAPABILITIES, *asserted], line.author.offer())
         )
-        if unanswered := bool((await asyncio.wait([asking], timeout=RING_FOR_S))[1]):
+        if unanswered := bool((await asyncio.wait([asking], timeout=ring_for))[1]):
             assert dialog.latest
             self._transactions.cancel(dialog.latest)
         if (response := await asking) is None or response.code >= 300:
             line.release()
-            outcome = f"refused the call with {response.code}" if response else "did not respond"
-            return "Nobody answered." if unanswered else f"{dialog.settings.sip_server} {outcome}."
+            server = dialog.settings.sip_server
+            if response is None:
+                return NotPlaced(f"{server} did not respond.")
+            if unanswered:
+                return NotPlaced("Nobody answered.", "no_answer")
+            outcome = UNANSWERED.get(response.code, "failed")
+            return NotPlaced(f"{server} refused the call with {response.code}.", outcome)
         if line.over or not line.take_answer(response):
-            return "The call was answered, but ended at once or had no codec in common."
+            return NotPlaced("The call was answered, but ended at once or had no codec in common.")
         line.set_timer(SessionTimer.granted_in(response))
         line.begin(party)
         return None
