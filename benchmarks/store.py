@@ -99,22 +99,22 @@ def fill_record(database, turns):
         "calls (key, agent, call_id, user_id, direction, caller, called, started_at, ended_at, outcome, reason, "
         "turn_count, blocks, failures, blocked, failed, details)": (
             calls,
-            f"'k' || i, 'agent', 'c' || i, '+1' || i % 9973, 'inbound', '+1' || i % 9973, '+2', "
+            f"'k' || i, 'agent', 'c' || i, '+1' || (i % 9973), 'inbound', '+1' || (i % 9973), '+2', "
             f"{began} + i * {month / calls}, {began} + i * {month / calls} + 60, 'answered', 'caller hung up', "
             "5, 0, 0, i % 10 = 0, i % 50 = 0, '{}'",
         ),
         "turns (agent, key, at, user_id, call_id, call_key, channel, thread, outcome, words)": (
             turns,
-            f"'agent', 't' || i, {began} + i * {month / turns}, '+1' || i / 5 % 9973, 'c' || i / 5, 'k' || i / 5, "
-            f"'voice', '', 'answered', {words}",
+            f"'agent', 't' || i, {began} + i * {month / turns}, '+1' || (i / 5 % 9973), 'c' || (i / 5), "
+            f"'k' || (i / 5), 'voice', '', 'answered', {words}",
         ),
         "steps (turn_key, kind, name, verdict, start, duration)": (
             turns * 3,
-            "'t' || i / 3, 'preprocessor', 'guard', 'passed', 0, 1",
+            "'t' || (i / 3), 'preprocessor', 'guard', 'passed', 0, 1",
         ),
         "counts (agent, at, channel, measure, name, count)": (
             2880 * 24,
-            f"'agent', {int(began // 900 * 900)} + i / 24 * 900, 'voice', 'wait', 'n' || i % 24, 15",
+            f"'agent', {int(began // 900 * 900)} + i / 24 * 900, 'voice', 'wait', '' || (i % 24 * 100 + 100), 15",
         ),
     }
     for table, (rows, values) in tables.items():
@@ -149,6 +149,7 @@ def measure_record(turns, url):
             "counts of a day, by hour": lambda: tables.counts.between(now - 86_400, now, 3600),
             "counts of 30 days, by day": lambda: tables.counts.between(now - 30 * 86_400, now, 86_400),
         }
+        assert len(tables.call_reader.read("c1")[0]["timeline"][4]["steps"]) == 3
         print(f"{turns:,} turns: median and slowest of 9")
         for name, read in reads.items():
             times = [seconds * 1000 for seconds in timeit.repeat(read, number=1, repeat=9)]

@@ -45,11 +45,19 @@ class CallReader:
             return []
         ends = [{"caller": wanted.number}, {"called": wanted.number}] if wanted.number else [{}]
         with self._database.read() as connection:
-            found = {row.key: row for end in ends for row in connection.execute(self._query(wanted, end).limit(limit))}
+            queries = [self._query(wanted, end, self._is_a_line(connection, end)).limit(limit) for end in ends]
+            found = {row.key: row for query in queries for row in connection.execute(query)}
         return latest_first([_listed(row) for row in found.values()], limit)
 
-    def _query(self, wanted: CallFilter, end: Row) -> Select[*tuple[Any, ...]]:
-        rarest_first = {"user_id": wanted.user_id} | end | {"failed": wanted.failed, "blocked": wanted.blocked}
+    def _is_a_line(self, connection: Connection, end: Row) -> bool:
+        """Whether this end has so many calls that it narrows a search very little."""
+        many = select(calls.c.started_at).filter_by(agent=self._agent, **end).offset(MAX_CALLS).limit(1)
+        return bool(end) and connection.scalar(many) is not None
+
+    def _query(self, wanted: CallFilter, end: Row, is_a_line: bool) -> Select[*tuple[Any, ...]]:
+        rare: Row = {"failed": wanted.failed, "blocked": wanted.blocked}
+        rare |= {} if wanted.outcome == "answered" else {"outcome": wanted.outcome}
+        rarest_first = {"user_id": wanted.user_id} | (rare | end if is_a_line else end | rare)
         rarest_first |= {"outcome": wanted.outcome, "direction": wanted.direction}
         conditions: list[ColumnElement[bool]] = [calls.c.seen_at > 0] if wanted.live else []
         for name, value in rarest_first.items():
