@@ -14,6 +14,8 @@ from alembic import command
 from sqlalchemy import MetaData, NullPool, create_engine
 
 from carrier import phone
+from ringfence import TextMessage
+from ringfence.api.call import Input
 from ringfence.api.party import Party
 from ringfence.runtime.text import conversation
 from ringfence.store import Store, migrations
@@ -90,6 +92,30 @@ def test_a_call_is_kept_as_it_went_with_only_the_words_that_passed(dictate, ring
     assert [
         each for each in ("marzipan", "nougat", "4539 1488", "PIN is") if each in everything_in(ringfence_store)
     ] == []
+
+
+SLOW = """
+def pay() -> str: open(__file__ + ".began", "w").close(); time.sleep(0.2)
+agent = Agent(model=lambda _: ToolCall("pay"), tools=[pay], on_call_start=lambda call: time.sleep(0.2))
+"""
+
+
+@pytest.mark.parametrize("during", ["on_call_start", "pay"])
+async def test_what_is_running_when_the_caller_hangs_up_is_on_record(open_session, tmp_path, during):
+    session = await open_session(SLOW)
+    waiting = asyncio.create_task(session.open())
+    await asyncio.sleep(0)
+    if during == "pay":
+        await waiting
+        turn = session.begin([TextMessage("pay")], Input("typed", "pay"))
+        waiting = asyncio.create_task(session.answer(turn))
+        await until((tmp_path / "app.py.began").exists)
+    waiting.cancel()
+    await session.close("caller hung up")
+    store = session.runtime.store
+    (whole,) = store.open().call_reader.read(listed(store)[0]["id"])
+    steps = [step for entry in whole["timeline"] for step in entry.get("steps", [entry])]
+    assert (during, "passed") in [(step["name"], step["verdict"]) for step in steps]
 
 
 async def test_what_the_last_hook_withdraws_leaves_the_record(open_session, store_url):

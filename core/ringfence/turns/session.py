@@ -268,7 +268,9 @@ class Session:
         try:
             yield
         except Exception as error:
-            log.error("call %s: a turn broke down: %s", self.party.call_id, Failure.of(error).describe())
+            failure = Failure.of(error)
+            log.error("call %s: a turn broke down: %s", self.party.call_id, failure.describe())
+            turn.add_step("turn", "turn", "failed", turn.began, failure=failure)
             turn.fail(turn.phrases.apology)
 
     # What a turn tells its owner
