@@ -1,9 +1,12 @@
 """What a running server's record says of a call."""
 
 import asyncio
+import re
 from urllib.parse import quote
 
 import aiohttp
+
+from support import until
 
 
 async def read_record(server, path, condition=lambda _: True, key=None):
@@ -18,9 +21,13 @@ async def read_record(server, path, condition=lambda _: True, key=None):
                 await asyncio.sleep(0.1)
 
 
+def calls_started(server):
+    return re.findall(r"call (\S+): started", server.log)
+
+
 async def call_on_record(server, call_id=None, *, turns=0, ended=False, key=None):
-    """By default the latest live call. A turn is on record once its reply has been heard or cut off."""
-    call_id = call_id or (await read_record(server, "calls?live=true", bool, key))[0]["id"]
+    """By default the latest call to start. A turn is on record once its reply has been heard or cut off."""
+    call_id = call_id or (await until(lambda: calls_started(server)))[-1]
 
     def is_ready(call):
         call["turns"] = [each for each in call["timeline"] if each["type"] == "turn" and not each["superseded"]]

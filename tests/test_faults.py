@@ -1,6 +1,8 @@
 """Parts of a running server break in mid-call. The caller hears something, and the next turn works."""
 
 import asyncio
+import json
+import re
 import resource
 import socket
 
@@ -31,7 +33,7 @@ async def turn(server, call, doing, meanwhile=lambda: asyncio.sleep(0)):
     await meanwhile()
     await until(lambda: server.log.count(f"{call.call_id}: turn") > before and call.audio)
     call.audio.clear()
-    report = (await (await call.http.get(f"{server.url}/inspector/calls/{call.call_id}")).json())[-1]
+    report = json.loads(re.findall(f"{call.call_id}: replied (.*)", server.log)[-1])
     assert (report["reply"] == APOLOGY) == bool(report["metadata"])
     return sorted(report["metadata"].keys() - {"failClosed"})
 
