@@ -2,9 +2,9 @@ import asyncio
 import random
 from uuid import uuid4
 
-import aiohttp
 import pytest
 
+from on_record import call_on_record
 from phones import by_audiosocket
 from ringfence_voice.audio.pcm import from_alaw, from_ulaw, to_alaw, to_pcm, to_samples, to_ulaw
 from ringfence_voice.transports.audiosocket.companding import LawGuesser
@@ -54,16 +54,15 @@ async def test_bad_frames_and_strangers_are_closed_and_no_other_call_notices(ast
 
 
 async def test_an_unannounced_call_is_anonymous_cannot_transfer_and_may_be_wideband(asterisk_side):
-    async with by_audiosocket(asterisk_side, str(uuid4())) as phone, aiohttp.ClientSession(asterisk_side.url) as http:
+    async with by_audiosocket(asterisk_side, str(uuid4())) as phone:
         await phone.press("702#")
         await until(lambda: phone.sound_at and phone.quiet_for > 1)
         pcm = pcm_of("six_digits", 16000)
         for offset in range(0, len(pcm), 640):
             phone.write(0x12, pcm[offset : offset + 640])
         await until(lambda: phone.quiet_for < 0.5)
-        call = (await (await http.get("/inspector/calls")).json())[0]
-        turns = await (await http.get(f"/inspector/calls/{call['id']}")).json()
-    assert (call["caller"], call["ended"], turns[-1]["passed"]) == (None, None, "482913")
+        call = await call_on_record(asterisk_side, turns=2)
+    assert (call["caller"], call["ended_at"], call["turns"][-1]["user"]) == (None, None, "482913")
 
 
 async def test_random_and_truncated_frames_end_only_in_a_hang_up(asterisk_side):

@@ -4,44 +4,40 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
 
-import aiohttp
 import pytest
 
+from agents.scripted import MINUTE
 from carrier import CREDENTIALS
 from host_app import HostApp
+from on_record import call_on_record, calls_started
 from phones import EVERY_LINE, LINES
-from support import APOLOGY, Server, apology_sound, likeness, until
+from support import Server, apology_sound, likeness, until
 
 
 class Exchange:
-    """Places calls, and reads what the server's inspector knows of each."""
+    """Places calls, and reads what the server's record says of each."""
 
-    def __init__(self, server, http):
-        self.server, self.http, self.one_at_a_time = server, http, asyncio.Lock()
-
-    async def get(self, path, condition=lambda _: True):
-        async with asyncio.timeout(60):
-            while not condition(found := await (await self.http.get(f"inspector/calls{path}")).json()):
-                await asyncio.sleep(0.1)
-        return found
+    def __init__(self, server):
+        self.server, self.one_at_a_time = server, asyncio.Lock()
 
     @asynccontextmanager
     async def dial(self, line):
         async with AsyncExitStack() as stack:
             async with self.one_at_a_time:
-                known = {call["id"] for call in await self.get("")}
+                known = len(calls_started(self.server))
                 phone = await stack.enter_async_context(LINES[line](self.server))
-                phone.record = (await self.get("", lambda calls: calls and calls[0]["id"] not in known))[0]
+                (phone.id_on_record,) = await until(lambda: calls_started(self.server)[known:])
             yield phone
 
+    async def record(self, phone, **wanted):
+        return await call_on_record(self.server, phone.id_on_record, **wanted)
+
     async def turn(self, phone, number):
-        return (await self.get(f"/{phone.record['id']}", lambda turns: len(turns) >= number))[number - 1]
+        """Once its reply has been heard or cut off."""
+        return (await self.record(phone, turns=number))["turns"][number - 1]
 
     async def ending(self, phone):
-        def reason(calls):
-            return next(call["ended"] for call in calls if call["id"] == phone.record["id"])
-
-        return reason(await self.get("", reason))
+        return (await self.record(phone, ended=True))["reason"]
 
 
 MOUNTED = """
@@ -65,14 +61,12 @@ def switchboard(tmp_path_factory, request):
 
 
 @pytest.fixture
-async def exchange(switchboard):
-    async with aiohttp.ClientSession(f"{switchboard.url}/") as http:
-        yield Exchange(switchboard, http)
+def exchange(switchboard):
+    return Exchange(switchboard)
 
 
 async def hear_out(phone):
-    await until(lambda: phone.quiet_for < 0.3)
-    await until(lambda: phone.quiet_for > 1)
+    await until(lambda: phone.sound_at and phone.quiet_for > 1)
 
 
 @pytest.mark.parametrize("line", LINES)
@@ -82,8 +76,8 @@ async def test_a_line(exchange, line, ringfence_simulator):
     async def a_turn_and_then_the_caller_hangs_up(phone):
         phone.say("question")
         turn = await exchange.turn(phone, 1)
-        assert (turn["outcome"], turn["reply"]) == ("answered", "Your case is open, and we will be in touch.")
-        assert phone.record["caller"] == (None if line == "webrtc" else "+15550100")
+        assert (turn["outcome"], turn["assistant"]) == ("answered", "Your case is open, and we will be in touch.")
+        assert (await exchange.record(phone))["caller"] == (None if line == "webrtc" else "+15550100")
         await until(lambda: phone.sound_at)
         await phone.hang_up()
         assert await exchange.ending(phone) == "caller hung up"
@@ -91,24 +85,25 @@ async def test_a_line(exchange, line, ringfence_simulator):
     async def a_block(phone):
         phone.say("refund_no_number")
         turn = await exchange.turn(phone, 1)
-        assert (turn["blockedBy"], [step["kind"] for step in turn["steps"]]) == ("order-id-guard", ["preprocessor"])
+        assert (turn["blocked_by"], [step["kind"] for step in turn["steps"]]) == ("order-id-guard", ["preprocessor"])
         await until(lambda: phone.sound_at)
 
     async def a_failed_guard(phone):
         phone.say("outage")
         turn = await exchange.turn(phone, 1)
-        assert (turn["reply"], turn["metadata"]) == (APOLOGY, {"failedPreprocessor": "flaky-guard", "failClosed": True})
+        assert (turn["outcome"], turn["causes"]) == ("failed", {"failedPreprocessor": "flaky-guard"})
         await hear_out(phone)
         assert likeness(phone.audio, apologies[phone.rate], phone.rate) > 0.8
 
     async def keys_and_an_interruption(phone):
         await phone.press("700#")
-        assert (await exchange.turn(phone, 1))["passed"] == "700"
         await until(lambda: phone.sound_at)
         await asyncio.sleep(1)
         phone.say("question")
-        assert "tomorrow" in (await exchange.turn(phone, 2))["passed"]
+        first, second = [await exchange.turn(phone, number) for number in (1, 2)]
+        assert (first["user"], "tomorrow" in second["user"]) == ("700", True)
         await asyncio.wait_for(hear_out(phone), 25)  # the first reply would last a minute
+        assert len(first["assistant"]) < len(MINUTE) * 0.9
 
     async def the_agent_hangs_up(phone):
         await phone.press("701#")

@@ -9,9 +9,9 @@ import socket
 from difflib import SequenceMatcher
 from types import SimpleNamespace
 
-import aiohttp
 import pytest
 
+from on_record import call_on_record
 from phones import SipPhone, by_sip
 from ringfence import RingfenceError
 from ringfence_voice.call.engine import run_engine
@@ -41,12 +41,9 @@ async def peer(pbx_side):
         yield phone
 
 
-async def latest_call(server):
-    async with aiohttp.ClientSession(server.url) as http:
-        call = (await (await http.get("/inspector/calls")).json())[0]
-        return call | {
-            "passed": [turn["passed"] for turn in await (await http.get(f"/inspector/calls/{call['id']}")).json()]
-        }
+async def latest_call(server, turns=1):
+    call = await call_on_record(server, turns=turns)
+    return call | {"passed": [turn["user"] for turn in call["turns"]]}
 
 
 async def test_a_repeated_invite_is_one_call_and_the_answer_is_repeated_until_acknowledged(pbx_side, peer):
@@ -129,6 +126,7 @@ async def test_hold_and_a_move_to_another_port_and_codec(pbx_side):
         again = await peer.ask("UPDATE", moved.sdp("8") + video)
         versions = [int(each.body.split()[3]) for each in (held, resumed, again)]
         assert (versions, resumed.body.endswith("m=video 0 RTP/AVP 96\r\n")) == ([2, 3, 3], True)
+        await phone.hang_up()
         assert (await latest_call(pbx_side))["passed"] == ["700"]
 
 
@@ -150,7 +148,7 @@ async def test_a_call_survives_loss_and_reordering_and_ignores_a_stranger(pbx_si
             await until(lambda: phone.sound_at)
         await phone.press("1155#")
         await until(lambda: ": turn 2" in pbx_side.log.rpartition(": started")[2])
-        spoken, keyed = (await latest_call(pbx_side))["passed"]
+        spoken, keyed = (await latest_call(pbx_side, turns=2))["passed"]
         assert (SequenceMatcher(None, spoken, "482913").ratio() > 0.6, keyed, stranger.packets) == (True, "1155", [])
 
 

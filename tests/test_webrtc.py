@@ -127,7 +127,7 @@ async def test_the_key_mints_a_token_for_one_call(tmp_path):
             assert preflight.headers["Access-Control-Allow-Origin"] == shop
         assert (await status_of(server.url + "/webrtc/tokens", data="{}", Authorization=f"Bearer {token}"))[0] == 401
         for credential, status in ((token, 401), (KEY, 200)):
-            seen = await status_of(server.url + "/inspector/calls", "GET", None, Authorization=f"Bearer {credential}")
+            seen = await status_of(server.url + "/record/calls", "GET", None, Authorization=f"Bearer {credential}")
             assert seen[0] == status
         async with browse(server.url, token) as client:
             client.send(type="text", text="who")

@@ -63,8 +63,8 @@ class TurnDriver(CallControl):
         text = getattr(self._session.languages.phrases(self._language), name)
         if name == "transfer_failed":  # the caller must hear it, and will answer it
             self.say(Say(text, interruptible=False), self._session.history.add_heard)
-        else:
-            self.say(Say(text), self._session.record.said)
+        else:  # on record, "one moment" would stand after the reply that it came before
+            self.say(Say(text), None if name == "holding" else self._session.record.said)
 
     def refuse_transfer(self) -> None:
         note_failed_transfer(self._session, "failed")

@@ -15,8 +15,8 @@ from ..transports.protocol import Busy
 from .call_records import call_record_routes
 from .calling import calling_routes
 from .chat import chat_routes
+from .console.routes import console_routes
 from .context import ServerContext
-from .inspector import Inspector
 
 WEB = Path(__file__).with_name("web")
 UNDOCUMENTED_PATHS = ("/static", "/docs", "/openapi.json")
@@ -76,13 +76,10 @@ def create_app(context: ServerContext) -> FastAPI:
         return FileResponse(WEB / "index.html", headers=PAGE_HEADERS)
 
     app.mount("/static", StaticFiles(directory=WEB))
-    inspector = Inspector()
-    for engine in context.routing.engines:
-        engine.parts.watchers.append(inspector.watch)
-    app.include_router(inspector.routes(context.access))
     app.include_router(chat_routes(context))
     app.include_router(calling_routes(context))
     app.include_router(call_record_routes(context.access, context.runtimes))
+    app.include_router(console_routes(context.access, context.runtimes))
     if context.settings.allow_origins:
         app.add_middleware(
             CORSMiddleware,
