@@ -121,7 +121,7 @@ async def test_a_line(exchange, line, ringfence_simulator):
     async def a_transfer_that_fails(phone):
         phone.refuse_transfers()
         await phone.press("702#")
-        await until(lambda: f"{phone.record['id']}: the transfer was not made" in exchange.server.log)
+        await until(lambda: f"{phone.id_on_record}: the transfer was not made" in exchange.server.log)
         heard = time.monotonic()
         await until(lambda: phone.sound_at > heard)
         await phone.press("701#")
