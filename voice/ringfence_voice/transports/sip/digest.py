@@ -1,6 +1,7 @@
 """Answering a digest challenge (RFC 3261 and 8760)."""
 
 import hashlib
+import re
 from urllib.request import parse_http_list, parse_keqv_list
 
 from .messages import Message, new_tag
@@ -21,6 +22,12 @@ def credentials_for(response: Message, uri: str, user: str, password: str) -> di
         if scheme.lower() == "digest" and (answer := _answer(given, response.method, uri, user, password, new_tag())):
             return {answered: answer}
     return {}
+
+
+def is_stale(response: Message) -> bool:
+    """Whether a challenge says that the password was right, and only the nonce too old."""
+    challenges = response.headers.getlist(HEADERS.get(response.code, ("", ""))[0])
+    return any(re.search(r'\bstale\s*+=\s*+"?true', each, re.IGNORECASE) for each in challenges)
 
 
 def _answer(given: dict[str, str], method: str, uri: str, user: str, password: str, cnonce: str) -> str | None:

@@ -2,47 +2,56 @@
 
 import asyncio
 import re
+import secrets
 import socket
 from collections.abc import Callable
 
-from ringfence.api.party import Party
-
-from ...call.active_call import ActiveCall
-from ...call.line import DEAD_LINE, Alarm, Notice
+from ...call.line import DEAD_LINE, Alarm
 from ..protocol import CallSlot, TransportContext
 from . import sdp
 from .dialog import CAPABILITIES, Dialog
 from .media import Media
-from .messages import Message, Refusal, uri_in
+from .messages import Message, Refusal
+from .refer import Referral
 from .session_timer import SessionTimer
 from .transactions import Incoming
 
 RELAYED_KEY = re.compile(r"^(?:SIGNAL *+= *+)?(10|11|[0-9*#A-D]) *+\r?$", re.MULTILINE)
 RING_S = 0.1  # in which a caller can still cancel
-TRANSFER_WITHIN_S = 45.0
 LAST_WORDS_S = 0.2  # for the far end's jitter buffer to play out
 
 
-class SipLine(Media):
-    can_transfer = True
+class _NoSlot:
+    def release(self) -> None: ...
 
+
+NO_SLOT: CallSlot = _NoSlot()
+
+
+class SipLine(Media):
     def __init__(self, context: TransportContext, dialog: Dialog, slot: CallSlot, udp: socket.socket) -> None:
-        own_host = dialog.transactions.network.own_address(dialog.peer)
+        self._own_host = dialog.transactions.network.own_address(dialog.peer)
         super().__init__(
-            udp, context.frame_clock, dialog.peer.address[0], dialog.settings.line_timeout, own_host=own_host
+            udp,
+            context.frame_clock,
+            dialog.peer.address[0],
+            dialog.settings.line_timeout,
+            own_host=self._own_host,
+            require_srtp=dialog.settings.sip_require_encryption,
+            offer_srtp=dialog.peer.transport == "TLS",  # or its key would travel in the clear
         )
-        self.dialog = dialog
+        self.dialog, self.referral = dialog, Referral(dialog)
+        self.on_hold: Callable[[bool], object] = lambda held: None
+        self.on_end: Callable[[str], object] = lambda reason: None  # unless it is we who hang up
         self.on_gone: Callable[[], object] = lambda: None
-        self.call: ActiveCall | None = None
         self.over = False
-        self._context, self._slot, self._transactions = context, slot, dialog.transactions
+        self._slot, self._transactions = slot, dialog.transactions
         self._their_sequence = -1
         self._timer: SessionTimer | None = None
         self._alarm = Alarm(self._loop, self._timer_due)
         self._offering = False
-        self._transferred: asyncio.Future[bool] | None = None
 
-    async def ring_and_answer(self, invite: Incoming, party: Party) -> None:
+    async def ring_and_answer(self, invite: Incoming, on_answered: Callable[[], None]) -> None:
         self._transactions.respond(invite, 180, [self.dialog.contact])
         await asyncio.sleep(RING_S)
         if invite.code >= 200 or self.over:
@@ -50,19 +59,31 @@ class SipLine(Media):
                 self._transactions.respond(invite, 487)
             self.release()
         elif await self._confirm(self._agree(invite), awaits_answer=not invite.request.body):
-            self.begin(party)
+            on_answered()
 
-    def begin(self, party: Party) -> None:
-        self.call = call = self._context.answer(self._slot, self, party)
-        self.start(call.hear, call.press, lambda: call.hang_up(DEAD_LINE))
+    def listen(self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None]) -> None:
+        self.start(on_audio, on_key, lambda: self.stop(DEAD_LINE))
         self._follow_hold()
+
+    def bridge_to(self, other: "SipLine") -> None:
+        """One half of a bridge. The other hears this line, and ends with it."""
+        self.on_hold, self.on_end = lambda held: None, lambda reason: other.hang_up()
+        other.clear()
+        self.relay_to(other, lambda: self.stop(DEAD_LINE))
+
+    def give_up_srtp(self) -> bool:
+        """After a first offer has been refused. False if the next would be no different."""
+        if self.dialog.settings.sip_require_encryption or not self.author.crypto:
+            return False
+        self.author = sdp.Author(self._own_host, self.port, secrets.randbits(31), False, False)
+        return True
 
     def take_answer(self, message: Message) -> bool:
         """To an offer of ours. If it is of no use, the call ends."""
         try:
             self.accept(sdp.read(message.body))
         except Refusal:
-            self._stop("no codec in common")
+            self.stop("no codec in common")
             return False
         self._follow_hold()
         return True
@@ -77,6 +98,7 @@ class SipLine(Media):
         if request.sequence < self._their_sequence:
             raise Refusal(500)
         self._their_sequence = request.sequence
+        self.dialog.heard_from(incoming.peer)
         if request.method in ("INVITE", "UPDATE"):
             if self._offering and (request.body or request.method == "INVITE"):
                 raise Refusal(491)
@@ -85,12 +107,12 @@ class SipLine(Media):
                 self._transactions.tasks.start(self._confirm(acknowledged, awaits_answer=not request.body))
             return
         if request.method == "NOTIFY":
-            self._follow_transfer(request)
+            self.referral.follow(request)
         self._transactions.respond(incoming, 200)
         if request.method == "BYE":
             self.release()
-            self._stop("transferred" if self._transferred else "caller hung up")
-        elif request.method == "INFO" and self.call and request.content_type.startswith("application/dtmf"):
+            self.stop("transferred" if self.referral.is_under_way else "caller hung up")
+        elif request.method == "INFO" and request.content_type.startswith("application/dtmf"):
             for key in RELAYED_KEY.findall(request.body.decode("latin-1").upper())[:1]:
                 self.take_info_key({"10": "*", "11": "#"}.get(key) or key)
 
@@ -106,74 +128,43 @@ class SipLine(Media):
 
     async def _confirm(self, acknowledged: asyncio.Future[Message | None], awaits_answer: bool) -> bool:
         if (ack := await acknowledged) is None:
-            self._stop(DEAD_LINE)
+            self.stop(DEAD_LINE)
         return not self.over and ack is not None and (not awaits_answer or self.take_answer(ack))
 
     def _follow_hold(self) -> None:
-        if self.call and self.theirs:
-            self.call.hold(self.theirs.on_hold)
+        if self.theirs:
+            self.on_hold(self.theirs.on_hold)
 
     def _timer_due(self) -> None:
         if self._timer and self._timer.ours:
             self._transactions.tasks.start(self._refresh(self._timer))
         else:
-            self._stop("session expired")
+            self.stop("session expired")
 
     async def _refresh(self, timer: SessionTimer) -> None:
         self._offering = True
-        headers = [self.dialog.contact, *CAPABILITIES, timer.refreshing]
-        response = await self.dialog.ask("INVITE", headers, self.author.latest)
+        response = await self.dialog.ask("INVITE", [*CAPABILITIES, timer.refreshing], self.author.latest)
         self._offering = False
         if response is None or response.code in (408, 481):
-            self._stop("session expired")
+            self.stop("session expired")
         elif response.code >= 300:  # such as 491, when both sides asked at once
             self._alarm.set(None if self.over else self._loop.time() + timer.due_in / 8)
         elif not response.body or self.take_answer(response):
             self.set_timer(SessionTimer.granted_in(response) or timer)
 
-    def notify(self, notice: Notice) -> None:
-        """A phone line has nowhere to show text."""
+    def stop(self, reason: str) -> None:
+        self.on_end(reason)
+        self.hang_up()
 
-    async def transfer(self, number: str) -> bool:
-        dialog = self.dialog
-        # The caller's domain may be anywhere, or "anonymous.invalid". The number is for whoever gave us the call.
-        domain = (
-            dialog.settings.sip_server or re.split("[;?]", dialog.target.rpartition("@")[2].removeprefix("sip:"))[0]
-        )
-        headers = [
-            dialog.contact,
-            ("Refer-To", f"<sip:{number}@{domain}>"),
-            ("Referred-By", f"<{uri_in(dialog.local)}>"),
-        ]
-        self._transferred = outcome = self._loop.create_future()
-        try:
-            response = await self._transactions.tasks.see_through(dialog.ask("REFER", headers))
-            return bool(response and response.code < 300 and await asyncio.wait_for(outcome, TRANSFER_WITHIN_S))
-        except TimeoutError:
-            return False
-        finally:
-            self._transferred = None
-
-    def _follow_transfer(self, notice: Message) -> None:
-        if not notice.get("Event").lower().startswith("refer"):
-            raise Refusal(489)
-        status = re.match(rb"\s*SIP/2\.0 ([2-6])[0-9]{2}", notice.body)
-        finished = status or notice.get("Subscription-State").lower().startswith("terminated")
-        if finished and self._transferred and not self._transferred.done():
-            self._transferred.set_result(bool(status and status[1] == b"2"))
-
-    def _stop(self, reason: str) -> None:
-        if self.call:
-            self.call.hang_up(reason)
-        else:
-            self.end()
-
-    def end(self) -> None:
+    def hang_up(self) -> None:
         if not self.over:
             self.release(gone=False)
-            self._transactions.tasks.start(self._say_bye())
+            if self.dialog.established:
+                self._transactions.tasks.start(self.say_bye())
+            else:
+                self.dialog.cancel()
 
-    async def _say_bye(self) -> None:
+    async def say_bye(self) -> None:
         try:
             await asyncio.sleep(LAST_WORDS_S)
             await self.dialog.ask("BYE")

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 from ringfence.common.tasks import Tasks
 
+from .flows import tag_of
 from .messages import Headers, Message, Refusal, compose, new_tag, response_to
-from .network import Network, Peer
+from .network import Network
+from .peer import Peer
 
 log = logging.getLogger("ringfence")
 T1, T2 = 0.5, 4.0
+HURRIED_T1S = 14  # time for a request to be sent four times
 MAX_REMEMBERED = 20_000
 
 
@@ -43,6 +46,8 @@ class Outgoing:
     peer: Peer
     final: asyncio.Future[Message | None]  # None if nothing came in time
     proceeding: bool = False
+    answered: bool = False  # finally
+    unwanted: bool = False  # to be cancelled as soon as it may be
     ack: tuple[bytes, Peer] | None = None
 
     def sibling(self, method: str, to: str | None = None) -> bytes:
@@ -71,7 +76,8 @@ class Transactions:
         elif seen := self.find(message, message.method):
             self.network.send(seen.response, peer)
         else:
-            self._take_request(Incoming(message, peer, message.to_tag or new_tag(), time.monotonic()))
+            tag = message.to_tag or tag_of(self.network.process_index)
+            self._take_request(Incoming(message, peer, tag, time.monotonic()))
 
     def find(self, message: Message, method: str) -> Incoming | None:
         return self._incoming.get((message.call_id, message.sequence, method, message.branch))
@@ -104,20 +110,24 @@ class Transactions:
             key = (request.call_id, request.sequence, incoming.tag)
             self._unacknowledged[key] = acknowledged
             acknowledged.add_done_callback(lambda _: self._unacknowledged.pop(key, None))
-            again = code < 300 or not incoming.peer.connection  # a 200 may cross UDP further on
+            again = code < 300 or incoming.peer.transport == "UDP"  # a 200 may cross UDP further on
             self.tasks.start(self._repeat(incoming.response, incoming.peer, acknowledged, lambda: again))
         return acknowledged
 
-    def request(self, method: str, uri: str, headers: Headers, body: bytes, peer: Peer) -> Outgoing:
+    def request(self, method: str, uri: str, headers: Headers, body: bytes, peer: Peer, hurry: bool) -> Outgoing:
+        """In a `hurry`, a silent peer is given up sooner, since there is another to try."""
         branch = f"z9hG4bK{new_tag()}"
         final = asyncio.get_running_loop().create_future()
         outgoing = Outgoing(method, uri, branch, [*self.via(peer, branch), *headers], peer, final)
-        self._send(outgoing, compose(f"{method} {uri} SIP/2.0", outgoing.headers, body))
+        self._send(outgoing, compose(f"{method} {uri} SIP/2.0", outgoing.headers, body), hurry)
         return outgoing
 
     def cancel(self, invite: Outgoing) -> None:
-        final = asyncio.get_running_loop().create_future()
-        self._send(Outgoing("CANCEL", invite.uri, invite.branch, [], invite.peer, final), invite.sibling("CANCEL"))
+        """A CANCEL must not overtake its INVITE, so it waits for a first response."""
+        invite.unwanted = not invite.proceeding
+        if invite.proceeding and not invite.answered and (invite.branch, "CANCEL") not in self._outgoing:
+            final = asyncio.get_running_loop().create_future()
+            self._send(Outgoing("CANCEL", invite.uri, invite.branch, [], invite.peer, final), invite.sibling("CANCEL"))
 
     def via(self, peer: Peer, branch: str) -> list[tuple[str, object]]:
         return [
@@ -125,12 +135,17 @@ class Transactions:
             ("Max-Forwards", 70),
         ]
 
-    def _send(self, outgoing: Outgoing, data: bytes) -> None:
+    def _send(self, outgoing: Outgoing, data: bytes, hurry: bool = False) -> None:
         def ringing() -> bool:
             return outgoing.method == "INVITE" and outgoing.proceeding
 
         def again() -> bool:
-            return not (outgoing.peer.connection or ringing())
+            return outgoing.peer.transport == "UDP" and not ringing()
+
+        def patience() -> float:
+            if outgoing.proceeding:
+                return lifetime() * (4 if ringing() else 1)
+            return 0 if outgoing.peer.is_lost else HURRIED_T1S * T1 if hurry else lifetime()
 
         key, loop = (outgoing.branch, outgoing.method), asyncio.get_running_loop()
         self._outgoing[key] = outgoing
@@ -138,7 +153,7 @@ class Transactions:
         linger = lifetime() if outgoing.method == "INVITE" else 0
         outgoing.final.add_done_callback(lambda _: loop.call_later(linger, self._outgoing.pop, key))
         self.network.send(data, outgoing.peer)
-        self.tasks.start(self._repeat(data, outgoing.peer, outgoing.final, again, ringing))
+        self.tasks.start(self._repeat(data, outgoing.peer, outgoing.final, again, patience))
 
     async def _repeat(
         self,
@@ -146,13 +161,13 @@ class Transactions:
         peer: Peer,
         until: asyncio.Future[Message | None],
         again: Callable[[], bool],
-        ringing: Callable[[], bool] = lambda: False,
+        patience: Callable[[], float] = lifetime,
     ) -> None:
         interval, waited = T1, 0.0
         try:
             while not (await asyncio.wait([until], timeout=interval))[0]:
                 waited += interval
-                if waited >= lifetime() * (4 if ringing() else 1):
+                if waited >= patience():
                     return
                 if again():
                     self.network.send(data, peer)
@@ -164,9 +179,12 @@ class Transactions:
         if (outgoing := self._outgoing.get((response.branch, response.method))) is None:
             return
         outgoing.proceeding = True
+        if response.code < 200 and outgoing.unwanted:
+            self.cancel(outgoing)
         if response.code >= 300 and outgoing.method == "INVITE":
             outgoing.ack = (outgoing.sibling("ACK", response.get("To")), outgoing.peer)
         if response.code >= 200:
+            outgoing.answered = True
             if outgoing.ack:
                 self.network.send(*outgoing.ack)
             _settle(outgoing.final, response)

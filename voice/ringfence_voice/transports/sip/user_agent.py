@@ -2,37 +2,47 @@
 
 import asyncio
 import logging
+import socket
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import unquote
 
 from ringfence.api.party import Party
 from ringfence.common.tasks import wait_until
 
 from ..callers import identity_of
-from ..protocol import Busy, CallSlot, NotPlaced, TransportContext, Unanswered
+from ..protocol import Busy, CallSlot, NotPlaced, TransportContext
 from .account import Account
+from .agent_line import AgentLine
 from .dialog import CAPABILITIES, METHODS, Dialog
-from .line import SipLine, read_terms
+from .line import NO_SLOT, SipLine, read_terms
 from .media import Ports
 from .messages import Message, Refusal, uri_in
-from .network import Network
-from .session_timer import SessionTimer
+from .network import KEEP_ALIVE, KEEP_ALIVE_S, Network
+from .outbound import ring
+from .sdp import check_encrypted
 from .settings import SipSettings
+from .tls import Certificates
 from .transactions import Incoming, Transactions
 
 log = logging.getLogger("ringfence")
-UNANSWERED: dict[int, Unanswered] = {486: "busy", 600: "busy", 603: "busy", 408: "no_answer", 480: "no_answer"}
+L = TypeVar("L", bound=SipLine)
 LEAVE_WITHIN_S = 1.5
 
 
 class UserAgent:
-    def __init__(self, context: TransportContext, settings: SipSettings) -> None:
-        assert context.udp
-        self.network = Network(context.udp, settings)
+    def __init__(self, context: TransportContext, settings: SipSettings, certificates: Certificates | None) -> None:
+        self.network = Network(context, settings, certificates)
+        self.network.is_in_call = self._is_in_call
         self._context, self._settings = context, settings
         self._transactions = Transactions(self.network, self._handle)
         self._ports = Ports(self.network, settings.rtp_ports)
         self._lines: dict[str, list[SipLine]] = {}  # by Call-ID, which both ends of a call to ourselves share
-        self.account = Account(self._transactions, settings, context.process_index) if settings.sip_server else None
+        self.account = Account(self._transactions, settings) if settings.sip_server else None
+        self._transactions.tasks.start(self._keep_connections_alive())
+
+    def _is_in_call(self, address: str, call_id: str) -> bool:
+        return any(line.dialog.peer.address[0] == address for line in self._lines.get(call_id, ()))
 
     def _handle(self, incoming: Incoming) -> None:
         request, respond = incoming.request, self._transactions.respond
@@ -50,6 +60,8 @@ class UserAgent:
             line.handle(incoming)
         elif request.to_tag or request.method not in ("INVITE", "OPTIONS"):
             raise Refusal(481)
+        elif not self.network.allows(incoming.peer.address[0]):  # it is let in only to finish its call
+            raise Refusal(403)
         elif request.method == "INVITE":
             self._ring(incoming)
         else:  # how a trunk or a dispatcher asks whether we take calls
@@ -69,23 +81,28 @@ class UserAgent:
             line.dialog.remote == request.get("From") for line in self._lines.get(request.call_id, ()) if not line.over
         ):
             raise Refusal(482)  # the same call, by a second path
-        read_terms(request)
+        check_encrypted(read_terms(request)[0], self._settings.sip_require_encryption)
         party = Party(caller=_caller_of(request), called=identity_of(f"sip:{request.user}"))
         try:
             slot = self._context.take_slot(party.caller or invite.peer.address[0])
-            line = self._open(Dialog.answering(self._transactions, self._settings, invite), slot)
+            line = self._open_for_agent(Dialog.answering(self._transactions, self._settings, invite), slot)
         except Busy as busy:
             raise Refusal(486 if busy.reason == "address" else 503) from None  # on 503, a proxy tries another server
         self._transactions.respond(invite, 100)
-        self._transactions.tasks.start(line.ring_and_answer(invite, party))
+        self._transactions.tasks.start(line.ring_and_answer(invite, lambda: line.begin(party)))
 
-    def _open(self, dialog: Dialog, slot: CallSlot) -> SipLine:
+    def _open_for_agent(self, dialog: Dialog, slot: CallSlot) -> AgentLine:
+        dial = self._dial_person if self.account else None
+        return self._open(lambda udp: AgentLine(self._context, dialog, slot, udp, dial), slot)
+
+    def _open(self, make: Callable[[socket.socket], L], slot: CallSlot) -> L:
         try:
-            line = SipLine(self._context, dialog, slot, self._ports.bind())
+            line = make(self._ports.bind())
         except OSError as error:
             log.error("cannot take a SIP call: %s", error.strerror)
             slot.release()
             raise Busy("full") from None
+        dialog = line.dialog
 
         def forget() -> None:
             if line in (lines := self._lines.get(dialog.call_id, [])):
@@ -97,48 +114,49 @@ class UserAgent:
         self._lines.setdefault(dialog.call_id, []).append(line)
         return line
 
-    async def dial(self, party: Party, ring_for: int) -> str:
+    async def dial(self, party: Party, ring_for: float) -> str:
         """Raises Busy or NotPlaced."""
         assert self.account and party.called
-        dialog = await self.account.dialog_with(party.called)
-        line = self._open(dialog, self._context.take_slot())
-        # It goes on if the request that asked for it is dropped, so that an answer is never left hanging.
-        if problem := await self._transactions.tasks.see_through(self._call_out(line, party, ring_for)):
+        account, dialog = self.account, await self.account.dialog_to(party.called, party.caller)
+        line = self._open_for_agent(dialog, self._context.take_slot())
+
+        async def call_out() -> NotPlaced | None:
+            try:
+                await ring(line, account, party.caller, ring_for)
+            except NotPlaced as problem:
+                return problem
+            line.begin(party)
+            return None
+
+        # It goes on if the request that asked for it is dropped.
+        if problem := await self._transactions.tasks.see_through(call_out()):
             raise problem
         return party.call_id
 
-    async def _call_out(self, line: SipLine, party: Party, ring_for: int) -> NotPlaced | None:
-        dialog, caller_id = line.dialog, party.caller
-        asserted = [("P-Asserted-Identity", f"<sip:{caller_id}@{dialog.settings.sip_server}>")] * bool(caller_id)
-        asking = self._transactions.tasks.start(
-            dialog.ask("INVITE", [dialog.contact, *CAPABILITIES, *asserted], line.author.offer())
-        )
-        if unanswered := bool((await asyncio.wait([asking], timeout=ring_for))[1]):
-            assert dialog.latest
-            self._transactions.cancel(dialog.latest)
-        if (response := await asking) is None or response.code >= 300:
-            line.release()
-            server = dialog.settings.sip_server
-            if response is None:
-                return NotPlaced(f"{server} did not respond.")
-            if unanswered:
-                return NotPlaced("Nobody answered.", "no_answer")
-            outcome = UNANSWERED.get(response.code, "failed")
-            return NotPlaced(f"{server} refused the call with {response.code}.", outcome)
-        if line.over or not line.take_answer(response):
-            return NotPlaced("The call was answered, but ended at once or had no codec in common.")
-        line.set_timer(SessionTimer.granted_in(response))
-        line.begin(party)
-        return None
+    async def _dial_person(self, number: str, caller_id: str | None, ring_for: float) -> SipLine:
+        """For a transfer. It counts as part of the call that is being transferred, so a full server can make it."""
+        assert self.account
+        dialog = await self.account.dialog_to(number, caller_id)
+        line = self._open(lambda udp: SipLine(self._context, dialog, NO_SLOT, udp), NO_SLOT)
+        await ring(line, self.account, caller_id, ring_for)
+        return line
+
+    async def _keep_connections_alive(self) -> None:
+        """Proxies close a connection that seems idle, and NATs forget it, though a call may need it to end."""
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_S)
+            for peer in {line.dialog.peer for line in self._every_line() if line.dialog.peer.is_connected}:
+                self.network.send(KEEP_ALIVE, peer)
+
+    def _every_line(self) -> list[SipLine]:
+        return [line for lines in self._lines.values() for line in lines]
 
     async def aclose(self) -> None:
-        for line in [line for lines in self._lines.values() for line in lines]:
-            if line.dialog.established:
-                line.end()
-            elif line.dialog.latest:
-                self._transactions.cancel(line.dialog.latest)
+        for line in self._every_line():
+            line.hang_up()
         await wait_until(lambda: not self._lines, LEAVE_WITHIN_S)
         await self._transactions.tasks.cancel()
+        await self.network.aclose()
 
 
 def _caller_of(request: Message) -> str | None:
