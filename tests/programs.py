@@ -34,7 +34,5 @@ def running(folder, program, *arguments):
         process.wait()
 
 
-def kamailio(folder, configuration):
-    return running(
-        folder, "kamailio", "-f", configuration, "-DD", "-E", "-n", "1", "-T", "-m", "16", "-Y", folder, "-w", folder
-    )
+def kamailio(folder, configuration, options=("-T", "-m", "16")):
+    return running(folder, "kamailio", "-f", configuration, "-DD", "-E", "-n", 1, *options, "-Y", folder, "-w", folder)

@@ -11,9 +11,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from certificates import Authority
 from on_record import call_on_record
 from phones import SipPhone, by_sip
 from ringfence import RingfenceError
+from ringfence.api.party import Party
 from ringfence_voice.call.engine import run_engine
 from ringfence_voice.outbound import place_call
 from ringfence_voice.server.listeners import listen
@@ -21,7 +23,8 @@ from ringfence_voice.server.load_table import LoadTable
 from ringfence_voice.server.serving import build_server
 from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.server.transports import load_transports
-from ringfence_voice.transports.sip import session_timer, transactions
+from ringfence_voice.transports.protocol import NotPlaced
+from ringfence_voice.transports.sip import session_timer, transactions, user_agent
 from ringfence_voice.transports.sip.media import Ports
 from sip_peer import Sip, sip_phone
 from support import SCRIPTED, Server, free_port, until
@@ -246,7 +249,11 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
 
     async def invite(number, **options):
         seen = {each["via"] for each in trunk.received("INVITE")}
-        placing = number and asyncio.create_task(asyncio.to_thread(place_call, number, server=context.url, **options))
+        placing = (
+            asyncio.create_task(asyncio.to_thread(place_call, number, server=context.url, **options))
+            if number
+            else None
+        )
         return placing, await until(
             lambda: next((each for each in trunk.received("INVITE") if each["via"] not in seen), None)
         )
@@ -255,7 +262,7 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
         account = {"sip_server": trunk.address, "sip_user": "shop", "sip_password": "pw", "sip_register_seconds": 0}
         async with in_process(open_runtime, ringfence_simulator.speech, **account) as (context, _):
             trunk.answers["INVITE"] = None
-            placing, first = await invite("+15550123")
+            placing, first = await invite("+15550123", state={"order": 7})
             trunk.respond(first, 407, 'Proxy-Authenticate: Digest realm="a, b", nonce="n", qop="auth,auth-int"')
             _, second = await invite(None)
             given = dict(re.findall(r'(\w+)="([^"]*)"', second["proxy-authorization"]))
@@ -265,20 +272,64 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             )
             for _ in range(2):
                 trunk.respond(second, 200, body=trunk.sdp("8"))
-            assert await placing == next(iter(context.engine.calls)).id
+            call_id, (call,) = await placing, context.engine.calls
+            assert (call.id, call.session.state) == (call_id, {"order": 7})
             await until(lambda: trunk.packets and len(trunk.received("ACK")) >= 2)
 
-            placing, busy = await invite("+15550124")
+            placing, busy = await invite("+15550124", wait=True)
             trunk.respond(busy, 486)
-            with pytest.raises(RingfenceError, match="486"):
+            assert (await placing).outcome == "busy"
+            placing, wrong = await invite("+15550125")
+            trunk.respond(wrong, 404)
+            with pytest.raises(RingfenceError, match="404"):
                 await placing
-            placing, ringing = await invite("+15550125", ring_for=5, wait=True)
-            trunk.respond(ringing, 180)
-            assert (await until(lambda: trunk.received("CANCEL")))[0]["via"] == ringing["via"]
-            trunk.respond(ringing, 487)
-            assert (await placing).outcome == "no_answer"
+            sip = next(each for each in context.transports if each.name == "sip")
+            for number, outcome in (("+15550126", "no_answer"), ("+15550127", "failed")):
+                placing = asyncio.create_task(sip.dial(Party(called=number, outbound=True), 1))
+                _, ringing = await invite(None)
+                if outcome == "failed":  # it is cancelled only once the server has said something
+                    await asyncio.wait([placing])
+                trunk.respond(ringing, 180)
+                await until(lambda via=ringing["via"]: any(each["via"] == via for each in trunk.received("CANCEL")))
+                trunk.respond(ringing, 487)
+                with pytest.raises(NotPlaced) as refusal:
+                    await placing
+                assert refusal.value.outcome == outcome
             assert len(context.admission.slots) == 1
         assert trunk.received("BYE")[0]["call-id"] == first["call-id"]
+
+
+async def test_a_call_outlasts_its_connection_and_its_servers_address_and_can_do_without_srtp(
+    open_runtime, ringfence_simulator, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(user_agent, "KEEP_ALIVE_S", 0.1)
+    ca = Authority(tmp_path)
+    async with sip_phone(None, over="TLS", listening_tls=ca.server(ca.issue("trunk"))) as trunk:
+        options = {"sip_server": trunk.address, "sip_transport": "tls", "sip_ca": ca.file, "allow_peers": "127.0.0.2"}
+        async with in_process(open_runtime, ringfence_simulator.speech, **options) as (context, port):
+            sip, trunk.answers["INVITE"], trunk.key = context.transports[1], None, None
+            placing = asyncio.create_task(sip.dial(Party(called="+15550123", outbound=True), 60))
+            for count, (protocol, code) in enumerate([("RTP/SAVP", 488), ("RTP/AVP", 200)]):
+                (invite,) = await until(lambda count=count: trunk.received("INVITE")[count:])
+                assert (protocol in invite.body, "a=crypto" in invite.body) == (True, code == 488)
+                trunk.respond(invite, code, body=trunk.sdp() * (code == 200))
+            await placing
+            await until(lambda: trunk.packets and trunk.keep_alives)
+
+            async with sip_phone(port, "127.0.0.2", over="TCP") as phone:
+                assert (await phone.call()).code == 200
+                await until(lambda: len(context.engine.calls) == 2)
+                phone.writer.close()
+                (call,) = [each for each in context.engine.calls if not each.session.party.outbound]
+                call.hang_up()
+                await until(lambda: phone.received("BYE"))
+                assert len(phone.connections) == 2
+
+            sip.network.server_addresses = set()
+            trunk.call_id, trunk.caller = invite["call-id"], invite["to"]
+            assert (await trunk.ask("INVITE", trunk.sdp())).code == 403
+            trunk.to = invite["from"]
+            assert (await trunk.ask("BYE")).code == 200
 
 
 def test_a_new_process_does_not_begin_at_the_port_to_which_an_old_call_may_still_send():
