@@ -1,20 +1,26 @@
 """A caller on each kind of line, all with one interface, for the conformance suite and the benchmarks."""
 
 import asyncio
+import tempfile
 import time
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 from uuid import UUID
 
 import aiohttp
 
 import carrier
 from browser_peer import browse
+from certificates import Authority
 from ringfence_voice.audio.pcm import resample, to_pcm, to_samples
 from sip_peer import sip_phone
 from support import loudness, pcm_of
 
 RATE, FRAME = 8000, 320
+_CERTIFICATES = tempfile.TemporaryDirectory()
+AUTHORITY = Authority(Path(_CERTIFICATES.name))
+CERTIFICATE = str(AUTHORITY.issue("server"))
 
 
 class Phone:
@@ -243,11 +249,20 @@ async def by_sip(server, **options):
 
 
 @asynccontextmanager
+async def by_encrypted_sip(server):
+    async with sip_phone(server.ports["TLS"], over="TLS", tls=AUTHORITY.client()) as peer:
+        assert (await peer.call()).code == 200
+        async with SipPhone(peer).running() as phone:
+            yield phone
+
+
+@asynccontextmanager
 async def by_webrtc(server):
     async with browse(server.url) as client, (phone := BrowserPhone(client)).running(phone.follow()):
         yield phone
 
 
 LINES = {dialect.name: partial(by_carrier, dialect) for dialect in carrier.DIALECTS}
-LINES |= {"audiosocket": by_audiosocket, "sip": by_sip, "webrtc": by_webrtc}
+LINES |= {"audiosocket": by_audiosocket, "sip": by_sip, "encrypted-sip": by_encrypted_sip, "webrtc": by_webrtc}
 EVERY_LINE = ("--sip-port", "0", "--audiosocket-port", "0")
+EVERY_LINE += ("--sip-tls-port", "0", "--sip-cert", CERTIFICATE)

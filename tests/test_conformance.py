@@ -10,7 +10,7 @@ from agents.scripted import MINUTE
 from carrier import CREDENTIALS
 from host_app import HostApp
 from on_record import call_on_record, calls_started
-from phones import EVERY_LINE, LINES
+from phones import CERTIFICATE, EVERY_LINE, LINES
 from support import Server, apology_sound, likeness, until
 
 
@@ -40,9 +40,10 @@ class Exchange:
         return (await self.record(phone, ended=True))["reason"]
 
 
-MOUNTED = """
+MOUNTED = f"""
 from agents.scripted import agent
-app.mount("/api/voice", asgi(agent, sip_port=0, audiosocket_port=0, line_timeout=6, allow_dial=["+1555"]))
+ports = dict(sip_port=0, sip_tls_port=0, sip_cert={CERTIFICATE!r}, audiosocket_port=0)
+app.mount("/api/voice", asgi(agent, **ports, line_timeout=6, allow_dial=["+1555"]))
 """
 
 

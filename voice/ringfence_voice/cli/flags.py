@@ -18,4 +18,8 @@ def add_settings(parser: argparse.ArgumentParser, settings: type["Settings"]) ->
             field = settings.model_fields[name]
             is_plain = field.default and isinstance(field.default, str | int | float)
             notes = f"default: {field.default}; " * bool(is_plain) + settings.variable(name)
-            section.add_argument(flag(name), metavar="…", help=f"{field.description} [{notes}]")
+            text = f"{field.description} [{notes}]"
+            if field.annotation is bool:
+                section.add_argument(flag(name), nargs="?", const="true", metavar="true|false", help=text)
+            else:
+                section.add_argument(flag(name), metavar="…", help=text)

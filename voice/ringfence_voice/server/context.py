@@ -1,9 +1,11 @@
 """What the server's routes share, and each transport's view of it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, FastAPI
@@ -25,6 +27,7 @@ from .admission import Admission
 from .listeners import HTTP, Listeners
 from .metrics import Metrics
 from .outcomes import Outcomes
+from .process_link import SHARED_FOLDER
 from .routing import Routing, arrival
 from .settings import ServerSettings
 
@@ -98,6 +101,9 @@ class ContextForTransport:
         self.process_index, self.is_demo = server.process_index, server.is_demo
         self.access: Credentials = server.access
         self.udp = server.listeners.udp.get(transport.name)
+        self.port, self.processes = server.listeners.ports.get(transport.name), server.settings.workers
+        folder = os.environ.get(SHARED_FOLDER)
+        self.shared_folder = Path(folder) if folder and self.processes > 1 else None
         self._server, self._admission, self._app, self._transport = server, server.admission, app, transport
 
     @property

@@ -33,7 +33,7 @@ class VoiceApp:
         self._plan, self._starting = plan, threading.Lock()
         self._thread: ServerThread | None = None
         self._process = 0  # in which it was started, for servers that fork after loading the application
-        if (settings.sip_port, settings.audiosocket_port) != (None, None) and not is_importing():
+        if (settings.has_sip or settings.audiosocket_port is not None) and not is_importing():
             warning = threading.Timer(WARN_AFTER_S, self._warn_if_idle)
             warning.daemon = True
             warning.start()

@@ -10,7 +10,7 @@ from ..transports.carriers.dialect import Dialect
 from ..transports.carriers.rest import PlivoCarrier, TelnyxCarrier, TwilioCarrier
 from ..transports.carriers.transport import Carrier
 from ..transports.protocol import Transport
-from ..transports.sip.transport import Sip
+from ..transports.sip.transport import sip_transports
 from ..transports.webrtc.transport import WebRtc
 from .listeners import HTTP
 from .settings import ServerSettings
@@ -31,7 +31,9 @@ def load_transports(settings: ServerSettings) -> list[Transport]:
         transports.append(TelnyxCarrier(settings))
     if settings.plivo_auth_token:
         transports.append(PlivoCarrier(settings))
-    transports += (each for each in (Sip(settings), AudioSocket(settings)) if each.port is not None)
+    transports += sip_transports(settings)
+    if settings.audiosocket_port is not None:
+        transports.append(AudioSocket(settings))
     for reference in settings.transports:
         transports.append(_plug_in(reference, settings.caller_id, taken={HTTP, *(each.name for each in transports)}))
     return transports

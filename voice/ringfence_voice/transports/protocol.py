@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -73,7 +74,10 @@ class TransportContext(Protocol):
     tasks: "Tasks"  # cancelled when the server stops
     frame_clock: "FrameClock"
     udp: socket.socket | None  # to send from, if the transport takes datagrams
+    port: int | None  # that it listens on
     process_index: int
+    processes: int
+    shared_folder: Path | None  # private to the server processes, if there are several
     is_demo: bool
 
     @property
