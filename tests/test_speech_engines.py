@@ -80,3 +80,14 @@ def test_a_broken_download_leaves_nothing_and_a_good_one_happens_once(tmp_path, 
     for _ in range(2):
         assert (downloads.fetch_folder("owner/repo", "en/model.zip") / "second").read_text() == "weights"
     assert len(fetched) == 2
+
+
+def test_espeak_reads_no_further_than_the_text():
+    """A sentence rarely lies near the end of its memory. This one always does."""
+    voice = Pyttsx3()
+    try:
+        assert len(voice.synthesize("Hello." + "\0" * 300_000)[0]) == pytest.approx(
+            len(voice.synthesize("Hello.")[0]), rel=0.2
+        )
+    finally:
+        voice.close()

@@ -37,6 +37,7 @@ def start_engine(voice: str, language: str) -> Any:
     import pyttsx3
 
     engine = pyttsx3.init()
+    give_espeak_true_sizes()
     engine.proxy.setBusy(False)  # so that settings apply now, and not in a race with the first sentence
     engine.setProperty("rate", 175)
     if voice or language != "en":
@@ -50,6 +51,13 @@ def start_engine(voice: str, language: str) -> Any:
         elif voice:
             raise LookupError(f"there is no voice {voice!r}; try a language such as en-us, de or fr")
     return engine
+
+
+def give_espeak_true_sizes() -> None:
+    """pyttsx3 says that a text is ten times its size. espeak copies that much, and now and then crashes."""
+    espeak: Any = sys.modules.get("pyttsx3.drivers._espeak")
+    if synthesize := getattr(espeak, "cSynth", None):
+        espeak.cSynth = lambda text, _size, *rest: synthesize(text, len(text) + 1, *rest)
 
 
 def wait_for_espeak() -> None:
