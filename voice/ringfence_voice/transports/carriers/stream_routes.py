@@ -55,7 +55,7 @@ def stream_routes(carrier: "Carrier", tokens: Tickets, transfers: Transfers) -> 
             placed, their_id = ticket.get("placed"), ticket["their_id"]
             if (party := await placing.party_for(placed) if placed else Party(**ticket["party"])) is None:
                 raise PermissionError(CALL_IS_OVER)
-            slot = context.take_slot(party.phone, party.call_id)
+            slot = context.take_slot(None if placed else party.phone, party.call_id)
             if placed and (party := await placing.answered(placed, their_id)) is None:
                 slot.release()
                 raise PermissionError(CALL_IS_OVER)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .transport import Carrier
 
 RING_FOR_S = 30
-WORD_WITHIN_S = RING_FOR_S + 20.0
+WORD_WITHIN_S = RING_FOR_S + 15.0
 BACK_WITHIN_S = 15.0
 
 
@@ -80,7 +80,7 @@ class Transfers:
         saved = {"party": vars(line.party) | {"state": {}}, "call": line.call.save()}
         await self._saved.issue(attempt, saved, TRANSFER_WITHIN_S)
         wanted = {"number": number, "caller_id": self._caller_id(line.party), "attempt": attempt}
-        await self._wanted.issue(line.their_id, wanted, WORD_WITHIN_S)
+        await self._wanted.issue(line.their_id, wanted, TRANSFER_WITHIN_S)
         self._waiting[attempt] = waiting = _Waiting(line)
         line.stream.leave()
         following = asyncio.create_task(self._follow(attempt, line.their_id))
@@ -99,7 +99,7 @@ class Transfers:
 
     async def _follow(self, attempt: str, their_id: str) -> TransferOutcome | None:
         """None if the caller has gone."""
-        if (word := await self._word.wait_for(attempt, WORD_WITHIN_S - 5)) is None:
+        if (word := await self._word.wait_for(attempt, WORD_WITHIN_S)) is None:
             # A carrier that has dialled would have told us of a failure by now.
             return None if await self._wanted.redeem(their_id) else "connected"
         if word["is"] == "coming back":
