@@ -172,7 +172,7 @@ async def test_what_may_not_be_dialled_reaches_no_carrier(nodes, http):
         ("+1555&To=+1900", {}, "E.164"),
         ("+15550123<+19005550123", {"via": "plivo"}, "E.164"),
         ("+15550123", {"via": "sip"}, "--sip-server"),
-        ("+15550123", {"via": None}, "twilio or telnyx or plivo"),
+        ("+15550123", {"via": "acme"}, "twilio or telnyx or plivo"),
         ("+15550123", {"agent": "nobody"}, "one of desk"),
         ("+15550123", {"ring_for": 1}, "ring_for"),
         ("+15550123", {"state": {"when": object()}}, "only JSON"),
@@ -187,6 +187,13 @@ async def test_what_may_not_be_dialled_reaches_no_carrier(nodes, http):
     assert (await http.get(f"{nodes.first.url}/outcomes/x")).status == 401
     with pytest.raises(RingfenceError, match="No call with that id"):
         await outcome_of(nodes.first, "x")
+
+
+async def test_a_program_that_names_no_carrier_still_calls_by_twilio_and_gets_its_id(nodes, http):
+    placed = await asyncio.to_thread(place_call, number := next(NUMBERS), server=nodes.first.url, api_key=KEY)
+    asked = nodes.api.request_for(number)
+    assert (placed.via, json.dumps(placed), f"{placed}") == ("twilio", f'"{asked.sid}"', asked.sid)
+    await Call(http, TWILIO, CallSid=asked.sid).post(asked.status_url, CallStatus="busy")
 
 
 async def test_the_command_waits_for_the_outcome(nodes, http):

@@ -15,7 +15,7 @@ from ..common.http_bodies import documented, read_json
 from ..transports.protocol import Busy, NotPlaced, Transport
 from .context import ServerContext
 from .routing import Routing, arrival
-from .transports import NEEDED_TO_DIAL
+from .transports import LAST_TO_DIAL, NEEDED_TO_DIAL
 
 HOLD_FOR_S = 50.0  # a request that waits for an outcome; proxies commonly give up at 60
 DECIDED_WITHIN_S = 5.0  # for a SIP call that was answered late
@@ -99,6 +99,7 @@ def _turn_to(routing: Routing, agent: str) -> None:
 
 def _chosen(able: list[Transport], via: str | None) -> Transport:
     matching = [each for each in able if via in (None, each.name)]
+    matching = [each for each in matching if each.name not in LAST_TO_DIAL] or matching
     if len(matching) == 1:
         return matching[0]
     if able and via not in NEEDED_TO_DIAL:

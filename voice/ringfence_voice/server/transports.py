@@ -21,6 +21,8 @@ NEEDED_TO_DIAL = {
     "telnyx": "TELNYX_PUBLIC_KEY, TELNYX_API_KEY, TELNYX_ACCOUNT_SID and TELNYX_APPLICATION_SID",
     "plivo": "PLIVO_AUTH_ID and PLIVO_AUTH_TOKEN",
 }
+# Without `via`, any other comes first: a server may have had these credentials from before they turned on calling out.
+LAST_TO_DIAL = {"telnyx", "plivo"}
 
 
 def load_transports(settings: ServerSettings) -> list[Transport]:
