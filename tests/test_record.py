@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
@@ -280,6 +281,23 @@ def test_several_processes_upgrade_the_first_format_at_once(store_url, tmp_path)
         assert (whole["user_id"], whole["timeline"][0]["steps"][0]["version"]) == ("+15550100", "1.0.0")
         counts = store.open().counts.between(old["started_at"], old["started_at"] + 1, 900)
         assert [(each["measure"], each["count"]) for each in counts] == [("calls", 1), ("turns", 1)]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "details"), [("blocked", ["greeter", {}]), ("failed", [None, {"failedPreprocessor": "greeter"}])]
+)
+def test_a_turn_of_the_first_format_names_the_guard_that_stopped_it(tmp_path, verdict, details):
+    first_format(url := str(tmp_path / "store.db"), tmp_path)
+    with closing(sqlite3.connect(url)) as old, old:
+        old.execute("DELETE FROM steps WHERE kind != 'preprocessor'")
+        old.execute("UPDATE steps SET verdict = ?", [verdict])
+        old.execute("UPDATE turns SET outcome = ?", [verdict])
+    with closing(Store(url, "sample")) as store:
+        (call,) = listed(store, **{verdict: True})
+        (turn,) = store.open().call_reader.read(call["id"])[0]["timeline"]
+        counts = store.open().counts.between(turn["at"], turn["at"] + 1, 900)
+    assert [turn["blocked_by"], turn["causes"]] == details
+    assert (f"preprocessor {verdict}", "greeter") in [(each["measure"], each["name"]) for each in counts]
 
 
 def test_the_commands_read_and_erase_the_second_format(tmp_path, write_agent):

@@ -126,14 +126,25 @@ def _whole(connection: Connection, call: Any) -> Row:
         steps_of[step.turn_key].append({name: getattr(step, name) for name in STEP})
     events = connection.execute(select(call_events).where(call_events.c.call_key == call.key).order_by("number"))
     timeline = [{"type": event.type, "at": event.at} | event.details for event in events]
-    timeline += [_turn(turn) | {"steps": steps_of[turn.key]} for turn in taken]
+    timeline += [_turn(turn, steps_of[turn.key]) for turn in taken]
     timeline.sort(key=lambda entry: entry["at"])
     return _listed(call) | {"transcript": transcript_of(timeline), "timeline": timeline}
 
 
-def _turn(row: Any) -> Row:
+def _turn(row: Any, its_steps: list[Row]) -> Row:
     turn = {"type": "turn", "at": row.at, "id": row.key, "outcome": row.outcome, "user": None, "assistant": None}
-    return turn | (row.words or {}) | dict.fromkeys(TURN_DETAILS) | (row.details or {})
+    details = row.details or _details_from_steps(row.outcome, its_steps)
+    return turn | (row.words or {}) | dict.fromkeys(TURN_DETAILS) | details | {"steps": its_steps}
+
+
+def _details_from_steps(outcome: str, its_steps: list[Row]) -> Row:
+    """Format 0001 kept no details, but a turn that was blocked or failed ended with the step that did it."""
+    last = its_steps[-1] if its_steps else {}
+    if outcome == last.get("verdict") == "blocked":
+        return {"blocked_by": last["name"], "causes": {}}
+    if outcome == last.get("verdict") == "failed" and last["kind"].endswith("processor"):
+        return {"causes": {f"failed{last['kind'].title()}": last["name"]}}
+    return {"causes": {}}
 
 
 def _kept_elsewhere(connection: Connection, key: str) -> Row:
