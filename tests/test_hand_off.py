@@ -76,6 +76,28 @@ def test_the_history_can_be_left_behind_and_the_call_handed_back(call):
     assert (call.agent, user_texts(call.model_requests[-1])) == ("clinic", ["to clinic", "next"])
 
 
+def test_a_tool_hands_off_once_the_reply_has_been_heard(call):
+    assert (call.type("pass").audible, call.agent) == ("Found it. Pharmacy here.", "pharmacy")
+
+
+def test_a_caller_who_hangs_up_during_a_hand_off_ends_only_the_first_part(dial, tmp_path, monkeypatch):
+    monkeypatch.setenv("LEDGER", str(ledger := tmp_path / "ledger"))
+    call = dial(CLINIC, other_agents=[PHARMACY])
+    call.type(f"keep {tmp_path}/go")  # for which its on_call_end then waits
+    call.enter("to pharmacy")
+    while not ledger.exists():
+        assert not call.ended
+        call.wait(0.1)
+
+    async def hang_up():
+        call._line.call.hang_up()
+
+    call._run(hang_up())
+    (tmp_path / "go").touch()
+    call.hang_up()
+    assert (ledger.read_text(), call.agent) == ("clinic: handed off\n", "clinic")
+
+
 def test_a_hand_off_to_nobody_leaves_the_caller_with_the_same_agent(call):
     call.type("to billing")
     assert (call.agent, "can't transfer" in said(call)[0], call.type("hi").reply) == ("clinic", True, "Heard hi.")

@@ -18,6 +18,12 @@ def look_up() -> str:
     return "chart 99"
 
 
+def pass_on() -> str:
+    """Passes the call to the pharmacy."""
+    current_call().hand_off("pharmacy")
+    return "Passed."
+
+
 def model(conversation):
     call, last = current_call(), conversation[-1]
     command, _, rest = last["content"].partition(" ")
@@ -32,10 +38,10 @@ def model(conversation):
             return str(call.state)
         case "chart":
             return ToolCall("look_up", "{}")
+        case "pass":
+            return ToolCall("pass_on", "{}")
         case "done":
             return "Found it."
-        case "transfer":
-            call.transfer("+15550123")
     return f"Heard {last['content']}."
 
 
@@ -65,6 +71,8 @@ def pharmacy_guard(user, messages, channel):
 def end_of_clinic(call, reason):
     call.say("Nobody hears this.")
     note(f"clinic: {reason}")
+    while (gate := call.state.get("kept", "")).startswith("/") and not os.path.exists(gate):
+        time.sleep(0.02)
 
 
 clinic = Agent(
@@ -72,7 +80,7 @@ clinic = Agent(
     model=model,
     persona="You book.",
     pre_processors=[clinic_guard],
-    tools=[look_up],
+    tools=[look_up, pass_on],
     on_call_end=end_of_clinic,
 )
 pharmacy = Agent(
