@@ -17,11 +17,12 @@ import carrier
 from agents.departments import clinic
 from browser_peer import browse
 from carrier import CREDENTIALS
+from carrier_api import ACCOUNTS, CarrierApi
 from chromium import chromium
 from host_app import HostApp, Script
 from ringfence import RingfenceError
 from ringfence.loading.importing import load_agent
-from ringfence_voice import asgi, serve
+from ringfence_voice import asgi, place_call, serve
 from support import ROOT, ringfence, until
 
 KEY = "k" * 20
@@ -241,3 +242,25 @@ def test_the_examples_in_the_guide_make_what_they_show(tmp_path, fresh_imports):
         (file := tmp_path / f"example{number}.py").write_text(example)
         name = "pharmacy" if "pharmacy" in example else "agent"
         assert load_agent(f"{file}:{name}").name == name
+
+
+@pytest.mark.peers
+async def test_a_mounted_agent_calls_out_and_the_carrier_comes_back_to_its_path(tmp_path):
+    with CarrierApi() as api:
+        urls = dict(option.removeprefix("--").replace("-", "_", 2).split("=") for option in api.options)
+        source = f"""
+            from agents.departments import clinic, pharmacy
+            app.mount("/voice", asgi({{"/": clinic, "+15550002": pharmacy}}, allow_dial=["+1555"], **{urls}))
+        """
+        with HostApp(tmp_path, source, LEDGER=str(tmp_path / "ledger"), **CREDENTIALS, **ACCOUNTS) as host:
+            host.visit("/voice")
+            await asyncio.to_thread(place_call, "+15550123", via="plivo", agent="pharmacy", server=host.url)
+            asked = api.request_for("+15550123")
+            assert (asked.caller, asked.answer_url.startswith(f"{host.url}/agents/pharmacy/")) == ("+15550002", True)
+            async with aiohttp.ClientSession() as http:
+                call = carrier.Call(http, carrier.PLIVO, To="+15550123", Direction="outbound")
+                async with call.connect(await call.post(asked.answer_url)) as stream:
+                    await stream.press("1#")
+                    await until(lambda: "turn 1 answered" in host.log)
+                assert (await http.get(f"{host.url}/console")).url.path == "/voice/console/"
+    assert (tmp_path / "ledger").read_text().startswith("The pharmacy heard 1.")

@@ -19,7 +19,7 @@ from .console.routes import console_routes
 from .context import ServerContext
 
 WEB = Path(__file__).with_name("web")
-UNDOCUMENTED_PATHS = ("/static", "/docs", "/openapi.json")
+UNDOCUMENTED_PATHS = ("/static", "/docs", "/openapi.json", "/console")
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
