@@ -15,7 +15,7 @@ from ringfence import Data
 
 CLINIC = Path(__file__).with_name("clinic_line.py")
 NURSE, RECEPTION, PATIENT = "+15550111", "+15550100", "+14155550137"
-DETAILS = {"surname": "KELLY", "born": "1990-06-12", "phone": PATIENT}
+DETAILS = {"surname": "KELLY", "born": "1984-06-12", "phone": PATIENT}
 
 
 def appointments():
@@ -24,7 +24,7 @@ def appointments():
 
 
 def up_to_the_read_back(call):
-    for answer in ("June 12, 1990", "Kelly", "415 555 0137", "morning"):
+    for answer in ("June 12, 1984", "Kelly", "415 555 0137", "morning"):
         turn = call.type(answer)
     assert turn.audible.startswith("Shall I book")
     return call
@@ -32,11 +32,11 @@ def up_to_the_read_back(call):
 
 def test_a_spoken_booking(dial):
     call = dial(CLINIC, phone=True)
-    assert call.say("June twelfth, nineteen ninety.").audible.startswith("Please spell your last name")
+    assert call.say("June twelfth, nineteen eighty-four.").audible.startswith("Please spell your last name")
     call.say("K, E, L, L, Y.")
     call.say("Four one five, five five five, zero one three seven.")
     read_back = call.say("In the afternoon, please.")
-    assert f"at 2 PM for KELLY, born June 12, 1990, on {PATIENT}?" in read_back.audible
+    assert f"at 2 PM for KELLY, born June 12, 1984, on {PATIENT}?" in read_back.audible
     assert "K E L L Y" in read_back.spoken.replace(",", "")
     assert appointments() == []
 
@@ -76,14 +76,14 @@ def test_a_broken_diary_is_not_called_a_booking(dial):
 def test_an_answer_can_be_given_again_after_an_apology(dial):
     call = dial(CLINIC)
     call.sabotage("model")
-    assert call.type("June 12, 1990").metadata == {"failedModel": True, "failClosed": True}
+    assert call.type("June 12, 1984").metadata == {"failedModel": True, "failClosed": True}
     call.mend()
-    assert call.type("June 12, 1990").audible.startswith("Please spell your last name")
+    assert call.type("June 12, 1984").audible.startswith("Please spell your last name")
 
 
 def test_a_caller_who_is_not_understood_gets_a_person(dial):
     call = dial(CLINIC)
-    for answer in ("June", "June 12, 2990", "last spring"):
+    for answer in ("June", "June 12, 2984", "last spring"):
         call.type(answer)
     assert call.transferred_to == RECEPTION
 
@@ -123,7 +123,7 @@ def remind(dial):
 
 def test_a_spoken_reminder_call(remind):
     call = remind(answered_by="person")
-    assert "March 4 at 9 AM. Will you be there?" in call.say("June twelfth, nineteen ninety.").audible
+    assert "March 4 at 9 AM. Will you be there?" in call.say("June twelfth, nineteen eighty-four.").audible
     call.say("Yes, I will.")
     assert (call.outcome, call.ended) == ("answered", "agent hung up")
     assert appointments()[0]["reminder"] == "confirmed"
@@ -131,7 +131,7 @@ def test_a_spoken_reminder_call(remind):
 
 def test_cancelling_needs_a_yes_of_its_own(remind):
     call = remind()
-    call.type("6/12/1990")
+    call.type("6/12/1984")
     assert call.type("no").audible.startswith("Shall I cancel")
     assert call.type("no").audible.endswith("Will you be there?")
     assert len(appointments()) == 1
@@ -143,7 +143,7 @@ def test_cancelling_needs_a_yes_of_its_own(remind):
 def test_a_stranger_learns_nothing(remind):
     call = remind()
     call.fail_transfers("no_answer")
-    for guess in ("yes", "June 12, 1991", "June 13, 1990", "June 12, 1990"):  # the last is right, and too late
+    for guess in ("yes", "June 12, 1985", "June 13, 1984", "June 12, 1984"):  # the last is right, and too late
         call.type(guess)
     assert "appointment" not in call.audible
 
