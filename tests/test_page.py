@@ -1,5 +1,6 @@
 """The call page, in Chromium."""
 
+import re
 import signal
 
 import pytest
@@ -120,6 +121,10 @@ def test_mute_says_so_and_hanging_up_leaves_a_clean_call(server, page):
     expect(status).to_have_text("Listening")
     expect(box).to_be_empty()
     expect(log).to_be_empty()
+    with page.expect_popup() as console:  # in a tab of its own, so that the call goes on
+        page.get_by_role("link", name="Console").click()
+    expect(console.value).to_have_url(re.compile(f"{server.url}/console/"))
+    assert page.request.get(f"{server.url}/static/client.js").headers["cache-control"] == "no-cache"
 
 
 def test_a_prompt_for_the_microphone_that_is_left_or_refused(server, page):

@@ -95,6 +95,7 @@ async function signIn(credential) {
     $("name").textContent = config.name;
     document.title = `${config.name} · Ringfence`;
     $("switch").hidden = !config.demo;
+    $("console").hidden = !config.operator;
     if ($("sign-in").contains(document.activeElement)) $("call").focus();
     $("sign-in").hidden = true;
     update({ error: null });
