@@ -20,7 +20,8 @@ from .context import ServerContext
 
 WEB = Path(__file__).with_name("web")
 UNDOCUMENTED_PATHS = ("/static", "/docs", "/openapi.json", "/console")
-PAGE_HEADERS = {
+ALWAYS_FRESH = {"Cache-Control": "no-cache"}  # or an upgrade could mix old modules with new
+PAGE_HEADERS = ALWAYS_FRESH | {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
 }
@@ -31,6 +32,13 @@ REFUSALS = {
     "draining": (503, "This server is stopping."),
     "address": (429, "There are too many calls from your address."),
 }
+
+
+class _Static(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(ALWAYS_FRESH)
+        return response
 
 
 def create_app(context: ServerContext) -> FastAPI:
@@ -75,7 +83,7 @@ def create_app(context: ServerContext) -> FastAPI:
     async def page() -> FileResponse:
         return FileResponse(WEB / "index.html", headers=PAGE_HEADERS)
 
-    app.mount("/static", StaticFiles(directory=WEB))
+    app.mount("/static", _Static(directory=WEB))
     app.include_router(chat_routes(context))
     app.include_router(calling_routes(context))
     app.include_router(call_record_routes(context.access, context.runtimes))
