@@ -284,8 +284,8 @@ async def test_calling_out_with_a_challenge_a_refusal_and_no_answer(open_runtime
             with pytest.raises(RingfenceError, match="404"):
                 await placing
             sip = next(each for each in context.transports if each.name == "sip")
-            for number, outcome in (("+15550126", "no_answer"), ("+15550127", "failed")):
-                placing = asyncio.create_task(sip.dial(Party(called=number, outbound=True), 1))
+            for number, seconds, outcome in (("+15550126", 4, "no_answer"), ("+15550127", 0.2, "failed")):
+                placing = asyncio.create_task(sip.dial(Party(called=number, outbound=True), seconds))
                 _, ringing = await invite(None)
                 if outcome == "failed":  # it is cancelled only once the server has said something
                     await asyncio.wait([placing])

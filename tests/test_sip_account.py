@@ -211,3 +211,9 @@ def test_settings_that_cannot_work_are_refused_by_name(tmp_path):
     ]:
         with pytest.raises(RingfenceError, match=complaint):
             sip_transports(SipSettings(**options))
+
+
+def test_rtcp_stays_within_the_port_range():
+    assert list(SipSettings.read({"rtp_ports": "9001-9006"}).rtp_ports) == [9002, 9004]
+    with pytest.raises(RingfenceError, match="--rtp-ports cannot be"):
+        SipSettings.read({"rtp_ports": "9001-9002"})

@@ -12,9 +12,10 @@ from ..settings import PhoneSettings
 
 def _even_ports(text: str) -> range:
     low, high = map(int, text.split("-"))
-    if not 0 < low < high <= 65535:
-        raise ValueError("it must be a range of ports")
-    return range(low + low % 2, high + 1, 2)
+    ports = range(low + low % 2, high, 2)  # RTCP takes the port after each
+    if not (ports and 0 < low < high <= 65535):
+        raise ValueError("it must be a range with an even port and the one after it")
+    return ports
 
 
 User = Annotated[str, matching(r"[\w.+~!*'()-]+")]
