@@ -97,7 +97,7 @@ def judge(simulator: Simulator, answer: Answer, snr_db: float | None) -> dict[st
         first_sound = seconds_in(len(audio) - len(audio.lstrip(b"\0")) - len(sounds), PHONE_BAND)
         return {"right": outcome == "answered", **({"wait": first_sound} if "Good" in heard else {})}
     found = {"right": outcome == "machine", "greeted": "Good" in heard, "model asked": bool(call.model_requests)}
-    at_beep = audio[len(sounds) : len(sounds + pause(0.2))]
+    at_beep = audio[len(sounds + pause(0.06)) : len(sounds + pause(0.2))]  # a beep is known only once it has ended
     is_whole = heard.endswith(MESSAGE) and not any(at_beep) and any(audio[len(sounds) :])
     return found | ({"whole message after the beep": is_whole} if answer.beeps else {})
 
