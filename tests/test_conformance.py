@@ -128,8 +128,10 @@ async def test_a_line(exchange, line, ringfence_simulator):
         await phone.press("701#")
         assert await exchange.ending(phone) == "agent hung up"
 
+    room = asyncio.Semaphore(3 if line == "webrtc" else 6)  # Opus and encryption at both ends starve a busy machine
+
     async def run(scenario):
-        async with exchange.dial(line) as phone:
+        async with room, exchange.dial(line) as phone:
             await scenario(phone)
 
     scenarios = (a_turn_and_then_the_caller_hangs_up, a_block, a_failed_guard, keys_and_an_interruption)
