@@ -65,7 +65,7 @@ def state_for(appointment):
 
 def remind(day):
     """Run it again to try those who have not confirmed."""
-    server = env("CLINIC_SERVER", "http://127.0.0.1:8000")
+    server = env("CLINIC_SERVER")
     for appointment in diary.on(day):
         if appointment.data.get("reminder") != "confirmed":
             try:

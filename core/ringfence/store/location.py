@@ -5,13 +5,14 @@ import os
 import re
 from pathlib import Path
 
+from ..common.env_file import setting
 from ..common.switches import as_path
 from ..loading.reference import Reference
 
 
 def locate_store(reference: str | None, given: str = "") -> str:
     """Beside the agent, so that a server and the commands that steer it agree from any folder."""
-    if url := given or os.environ.get("RINGFENCE_STORE"):
+    if url := given or setting("RINGFENCE_STORE"):
         return url if "://" in url else str(as_path("--store" if given else "RINGFENCE_STORE", url).resolve())
     agent = Reference.parse(reference) if reference else None
     root = agent.root if agent and not agent.is_installed else Path.cwd()

@@ -2,9 +2,9 @@
 
 import logging
 import os
-from pathlib import Path
 
 from ringfence import RingfenceError
+from ringfence.common.env_file import read_env_file
 from ringfence.common.failure import SHOW_MESSAGES, without_error_messages
 from ringfence.common.switches import as_switch
 
@@ -33,7 +33,7 @@ VARIABLES = {
 
 def load_environment() -> None:
     """Add `.env` to the environment, and refuse a misspelt setting, which would leave its default in force."""
-    in_file = _read_dotenv(Path(".env")) if os.path.isfile(".env") else {}
+    in_file = read_env_file()
     os.environ.update({name: value for name, value in in_file.items() if name not in os.environ})
     known = {each.removeprefix("RINGFENCE_"): each for each in VARIABLES}
     for name in sorted(os.environ.keys() - VARIABLES):
@@ -43,21 +43,6 @@ def load_environment() -> None:
             near = get_close_matches(name.removeprefix("RINGFENCE_"), known, 1, 0.75)
             if near or name in in_file:  # the environment may hold a platform's own, such as RINGFENCE_SERVICE_HOST
                 raise RingfenceError(f"{name} is not a setting.{f' Did you mean {known[near[0]]}?' if near else ''}")
-
-
-def _read_dotenv(path: Path) -> dict[str, str]:
-    """Not left to pydantic-settings, which expands `$` and passes over a line that it cannot read."""
-    from dotenv.parser import parse_stream
-
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(parse_stream(file))
-    except (OSError, ValueError) as error:
-        raise RingfenceError(f"Cannot read {path}, which must be UTF-8 text: {error}") from None
-    for line in lines:
-        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
-            raise RingfenceError(f"{path}, line {line.original.line}: expected NAME=value, in UTF-8.")
-    return {line.key: line.value or "" for line in lines if line.key}
 
 
 def set_error_messages(flag: bool | None) -> None:
