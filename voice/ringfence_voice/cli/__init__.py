@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -17,8 +18,18 @@ def finish_loading() -> None:
     gc.enable()
 
 
+def _print_any_letter() -> None:
+    """A caller's words may have letters that the locale lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.encoding == "ascii":  # which means that no locale was chosen
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+        if sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.disable()  # until the command has loaded: it would walk every new module again and again
+    _print_any_letter()
     try:
         load_environment()
         args = build_parser().parse_args(arguments)
