@@ -1,10 +1,12 @@
+import re
 import subprocess
 import sys
+import tomllib
 
 import httpx2
 import pytest
 
-from support import Server, ringfence
+from support import ROOT, Server, ringfence
 
 
 def contents(folder):
@@ -42,3 +44,12 @@ def test_what_it_writes_passes_its_own_test_and_serves(tmp_path, monkeypatch):
     settings = (folder / ".env").read_text().replace("\n# RINGFENCE_", "\nRINGFENCE_")
     (folder / ".env").write_text(settings)
     assert ringfence("--version").returncode == 0  # each commented name is a real setting
+
+
+@pytest.mark.parametrize("package", ["core", "voice"])
+def test_advice_on_an_extra_names_a_real_one_and_needs_no_clone(package):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    source = "".join(path.read_text() for path in (ROOT / package).rglob("*.py"))
+    advised = set(re.findall(r"pip install '(.+?)'", source))
+    assert advised
+    assert advised <= {f"ringfence[{extra}]" for extra in extras}

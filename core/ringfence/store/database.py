@@ -66,7 +66,7 @@ class Database:
         except (ArgumentError, ValueError):
             pass
         except ImportError:
-            raise StoreError("PostgreSQL needs its driver: pip install '.[postgres]' in Ringfence's folder.") from None
+            raise StoreError("PostgreSQL needs its driver: pip install 'ringfence[postgres]'") from None
         except OSError as error:
             raise StoreError(f"Cannot create the store {self.name}: {error.strerror}. See --store.") from None
         raise StoreError(f"The store must be a file's path or a postgresql:// URL, not {self.name}.")

@@ -15,7 +15,7 @@ try:
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
     from opentelemetry.trace import StatusCode, set_span_in_context
 except ImportError:
-    raise RingfenceError("--otlp-url needs the otel extra: pip install '.[otel]' in Ringfence's folder.") from None
+    raise RingfenceError("--otlp-url needs the otel extra: pip install 'ringfence[otel]'") from None
 
 EXPORT_WITHIN_S = 3
 

@@ -35,7 +35,7 @@ class Piper:
         try:
             from piper import PiperConfig, PiperVoice
         except ImportError:
-            raise RingfenceError("Piper is not installed. In Ringfence's folder, run: pip install '.[piper]'") from None
+            raise RingfenceError("Piper is not installed: pip install 'ringfence[piper]'") from None
         model, settings = voice_files(voice or DEFAULT_VOICE)
         front, vocoder = _halves_of(model)
         self._voice = PiperVoice(open_session(front), PiperConfig.from_dict(json.loads(settings.read_bytes())))

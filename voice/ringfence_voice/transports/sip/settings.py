@@ -88,7 +88,7 @@ class SipSettings(PhoneSettings):
         if (port := self.sip_server.rpartition("]")[2].partition(":")[2]) and not 0 < int(port) <= 65535:
             raise RingfenceError("--sip-server needs a port from 1 to 65535.")
         if self.has_sip and not find_spec("sipmessage"):
-            raise RingfenceError("SIP needs the sip extra: pip install '.[sip]' in Ringfence's folder.")
+            raise RingfenceError("SIP needs the sip extra: pip install 'ringfence[sip]'")
         return self
 
     @property
