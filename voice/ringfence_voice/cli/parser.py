@@ -108,8 +108,7 @@ def _add_serving(commands: _Commands) -> None:
     dial.add_argument("--ring-for", type=int, metavar="SECONDS", help="from 5 to 120; default: 60")
     dial.add_argument("--agent", help="its name, number or path, if the server has several")
     dial.add_argument("--json", action="store_true", help="print call_id, via, outcome and cause as JSON")
-    own = f"http://127.0.0.1:{os.environ.get('RINGFENCE_PORT') or 8000}"
-    dial.add_argument("--server", default=own, help=f"default: {own}")
+    dial.add_argument("--server", help="default: http://127.0.0.1, at RINGFENCE_PORT or else 8000")
 
 
 def _add_trying(commands: _Commands) -> None:
