@@ -16,6 +16,7 @@ from ringfence import RingfenceError
 from ...audio.files import read_audio
 
 TIMEOUT_S = 8.0
+FIRST_TIMEOUT_S = 30.0  # includes starting Python, perhaps beside other programs that are starting
 
 
 class Pyttsx3:
@@ -23,7 +24,7 @@ class Pyttsx3:
 
     def __init__(self, voice: str = "", language: str = "en") -> None:
         self._arguments = [voice, language]
-        self._lock = threading.Lock()
+        self._lock, self._timeout = threading.Lock(), FIRST_TIMEOUT_S
         self._host: subprocess.Popen[bytes] | None = None
         self._launch()
 
@@ -56,7 +57,8 @@ class Pyttsx3:
                 host.stdin.write(json.dumps(text).encode() + b"\n")
             waiting = select.poll()
             waiting.register(host.stdout, select.POLLIN)
-            answer = host.stdout.readline() if waiting.poll(TIMEOUT_S * 1000) else b""
+            answer = host.stdout.readline() if waiting.poll(self._timeout * 1000) else b""
+            self._timeout = TIMEOUT_S
             if problem := json.loads(answer or '"it stopped or stalled"'):
                 self.close()
                 raise RingfenceError(f"pyttsx3 failed: {problem}.")
