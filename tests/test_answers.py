@@ -137,3 +137,11 @@ def test_a_private_entry_in_doubt_is_never_taken_and_does_not_trap_the_caller(as
 def test_with_vosk(dial, write_agent, question, name, text, value):
     turn = dial(write_agent(ASKING.replace("ASK", f"call.{question}")), phone=True).play(clip(name))
     assert (turn.transcript, turn.metadata["value"]) == (text, value)
+
+
+@pytest.mark.parametrize(
+    ("speech", "value"), [("Lima, Oscar, papa, echo, zulu.", "LOPEZ"), ("W as in William, U as in umbrella.", "WU")]
+)
+def test_vosk_hears_a_spelling_by_example_words(dial, write_agent, speech, value):
+    call = dial(write_agent(ASKING.replace("ASK", "call.expect_spelling()")), phone=True)
+    assert call.say(speech).metadata["value"] == value

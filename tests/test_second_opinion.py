@@ -8,7 +8,7 @@ from dictation import Unsure, utterance
 from ringfence_voice import BatchRecognizer, Expect, Transcript
 from ringfence_voice.language.answers import written
 from ringfence_voice.stt.protocol import Word
-from ringfence_voice.stt.second_opinion import SecondOpinion
+from ringfence_voice.stt.second_opinion import SecondOpinion, is_hard
 from ringfence_voice.testing.simulator import Simulator
 
 FOUR = Expect(4)
@@ -41,11 +41,23 @@ second = Scripted(said("4825", 0.95))
         (FOUR, said("an agent", 0.8), said("And aged.", 0.9), "an agent", True),
         (Expect(kind="spelling"), said("b a n", 1.0), said("D-a-n", 0.7), "DAN", True),
         (Expect(kind="date"), said("may one nineteen sixty", 1.0), said("May 1 1950", 0.5), "may 1 1960", True),
+        (Expect(kind="date"), said("may one nineteen ninety", 0.85), said("May 1 1919", 0.5), "may 1 1990", True),
+        (Expect(kind="date"), said("may one nineteen sixty", 0.55), said("May 1 1950", 0.6), "May 1 1950", True),
+        (Expect(kind="spelling"), said("romeo oscar yankee", 0.6), said("Romulo, Oscar, Yankee", 0.5), "ROY", True),
     ],
 )
 def test_two_opinions_are_weighed(expect, ours, theirs, text, is_believed):
     heard = SecondOpinion(lambda: Scripted(theirs)).review(ours, b"", True, expect)
     assert (written(heard.text, "en", expect), heard.words[0].confidence > 0) == (text, is_believed)
+
+
+@pytest.mark.parametrize(
+    ("heard", "is_asked"),
+    [(said("d as in dog a as in apple", 1.0), False), (said("delta alpha", 0.8), True), (said("d a n", 1.0), True)],
+)
+def test_a_spelling_that_is_sure_by_its_examples_needs_no_second_opinion(heard, is_asked):
+    spelling = Expect(kind="spelling")
+    assert is_hard(heard, written(heard.text, "en", spelling), spelling) == is_asked
 
 
 def test_the_first_reading_stands_during_a_download_and_if_the_second_recognizer_fails():

@@ -33,7 +33,7 @@ def up_to_the_read_back(call):
 def test_a_spoken_booking(dial):
     call = dial(CLINIC, phone=True)
     assert call.say("June twelfth, nineteen eighty-four.").audible.startswith("Please spell your last name")
-    call.say("K, E, L, L, Y.")
+    call.say("K as in kilo, E as in echo, L as in Lima, L as in Lima, Y as in Yankee.")
     call.say("Four one five, five five five, zero one three seven.")
     read_back = call.say("In the afternoon, please.")
     assert f"at 2 PM for KELLY, born June 12, 1984, on {PATIENT}?" in read_back.audible

@@ -10,6 +10,7 @@ from ringfence.api.actions import Expect
 from ..common.engine_calls import Blocking, as_failure
 from ..language.answers import digits_in, read_answer, value_of, written
 from ..language.doubt import CONTESTED_BELOW, DOUBTFUL_BELOW, FEWEST_DIGITS
+from ..language.english.spelling import has_example_words
 from .protocol import Recognizer, Transcript, Word
 
 log = logging.getLogger("ringfence")
@@ -74,6 +75,8 @@ def is_hard(heard: Transcript, text: str, expect: Expect) -> bool:
     """`text` is the written form of what was heard. "B" and "D", or "fifty" and "sixty", are misheard confidently."""
     if not may_be_hard(expect):
         return False
+    if expect.kind == "spelling" and _is_all_spelled(text) and has_example_words(heard.text):
+        return _lowest(heard) < SURE
     answer = read_answer(expect, text)
     return bool(answer and not (answer.value and expect.is_number)) or _lowest(heard) < SURE
 
@@ -85,14 +88,20 @@ def _weighed(first: Transcript, second: Transcript, expect: Expect, language: st
     ours, theirs = (written(each.text, language, expect) for each in (first, second))
     if expect.is_number:
         return _weighed_number(first, second, ours, theirs, expect)
+    if expect.kind == "spelling" and _is_all_spelled(ours) and not _is_all_spelled(theirs):
+        return first  # a word among the second's letters is a letter that it missed
     ours, theirs = _whole_answer(ours, expect), _whole_answer(theirs, expect)
     if ours == theirs:
         is_better = _lowest(first) < min(UNSURE, _lowest(second))
     elif expect.kind == "date":
-        is_better = _lowest(second) >= (CONTESTED_BELOW if ours and _lowest(first) >= SURE else DOUBTFUL_BELOW)
+        is_better = _lowest(second) >= max(DOUBTFUL_BELOW, min(_lowest(first), CONTESTED_BELOW) if ours else 0)
     else:
         is_better = _lowest(second) > _lowest(first) if ours and expect.kind == "email" else second.confidence > 0
     return replace(second, confidence=max(second.confidence, first.confidence)) if theirs and is_better else first
+
+
+def _is_all_spelled(text: str) -> bool:
+    return text.isupper()
 
 
 def _whole_answer(text: str, expect: Expect) -> str:

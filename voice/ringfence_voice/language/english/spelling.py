@@ -68,6 +68,11 @@ def is_spelling_word(word: str) -> bool:
     return word in LETTER_NAMES or word in NATO
 
 
+def has_example_words(text: str) -> bool:
+    """They are heard far more surely than bare letters."""
+    return " as in " in text or NATO.issuperset(text.replace("x ray", "xray").split())
+
+
 def figures_in(text: str) -> str:
     """Between two numbers, "oh" is no letter."""
     text = re.sub(rf"(?i)({_NUMBER},? )((?:oh,? )+)(?={_NUMBER})", lambda m: m[1] + "zero " * len(m[2].split()), text)

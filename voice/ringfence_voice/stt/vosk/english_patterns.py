@@ -7,6 +7,7 @@ where several of its words are really said.
 from string import ascii_lowercase
 
 from ...language.english.number_words import DIGITS, MONTHS, REPEATS, TEENS, TENS
+from ...language.english.spelling import NATO
 from .paths import ANYWHERE, OPENING, Steps
 
 DIGIT_COST = 1.9
@@ -103,9 +104,41 @@ _LETTERS: Steps = [
     ("one letter", list(ascii_lowercase), 3.2, "two letters"),
     *((state, list(ascii_lowercase), 3.2, "letters") for state in ("two letters", "letters")),
 ]
+_CODE_WORDS = sorted(NATO - {"alfa", "juliett", "whisky"})  # one spelling of each
+_USUAL_EXAMPLES = """adam apple baker boy cat charles david dog edward egg elephant frank george girl henry house ice ida
+    igloo john king kite larry lincoln lion love mary nancy nora ocean orange paul peter queen rabbit robert roger sam
+    sugar thomas tiger tom umbrella uncle union victory water william yellow young zebra zoo""".split()
+_EXAMPLES = sorted({*_CODE_WORDS, *_USUAL_EXAMPLES})
+_SPELLING_ALPHABET: Steps = [
+    (OPENING, _CODE_WORDS, 9.0, "one code word"),
+    (ANYWHERE, _CODE_WORDS, 11.0, "one code word"),
+    *((state, _CODE_WORDS, 3.3, "code words") for state in ("one code word", "code words")),
+]
+
+
+def _by_example(letter: str) -> Steps:
+    """As in "b as in boy"."""
+    names = [letter, "zed"] if letter == "z" else [letter]
+    return [
+        (OPENING, names, 8.0, letter),
+        (ANYWHERE, names, 9.0, letter),
+        ("example", names, 3.3, letter),
+        (letter, ["as"], 0.5, f"{letter} as"),
+        (f"{letter} as", ["in"], 0.0, f"{letter} as in"),
+        (f"{letter} as in", [word for word in _EXAMPLES if word[0] == letter], 1.5, "example"),
+    ]
+
+
+_BY_EXAMPLE: Steps = [
+    *(step for letter in ascii_lowercase for step in _by_example(letter)),
+    ("x as in", ["x"], 1.0, "x-"),
+    ("x-", ["ray"], 0.0, "example"),
+]
 _CORRECTION: Steps = [(ANYWHERE, ["no"], 5.5, "no"), *_number("no", "instead", 5.0)]  # as in "fifty, no, fifteen"
 PATTERNS = [
     (_LETTERS, {"letters": 1.5}),
+    (_SPELLING_ALPHABET, {"code words": 1.5}),
+    (_BY_EXAMPLE, {"example": 1.5} | {f"{letter} as in": 1.0 for letter in ascii_lowercase}),
     (_CORRECTION, {"instead": 1.5}),
     (_DIGITS, {"digits": 1.5, "two or four": 3.5}),
     (_DATE, {"day": 2.0, "thousand": 2.0, "year": 1.0}),
