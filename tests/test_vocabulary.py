@@ -111,3 +111,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(ringfence_speech, tmp_pa
     recognition = vosk.open(phone_band=False)
     recognition.feed(pcm_of("wait", 16000))
     assert (vosk.in_graph, recognition.transcript(Expect()).text) == ({"wait"}, "wait stop")
+
+
+def test_a_number_that_opens_with_four_keeps_it(dial, write_agent):
+    assert dial(write_agent(PLAIN)).play(clip("card")).transcript == "my card is 4539148803436467"

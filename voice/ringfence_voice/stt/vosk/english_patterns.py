@@ -55,6 +55,9 @@ _IN_NUMBER = ("two digits", "digits", "two or four")
 _DIGITS: Steps = [
     (OPENING, (*DIGITS, "oh"), 7.0, "one digit"),
     (ANYWHERE, _OTHER_DIGITS, 8.0, "one digit"),
+    (ANYWHERE, ("account", "card", "code", "number", "pin"), 6.0, "name of number"),
+    ("name of number", ["is"], 0.5, "name is"),
+    ("name is", _SOUND_LIKE_WORDS, DIGIT_COST, "one digit"),
     ("one digit", (*DIGITS, "oh"), DIGIT_COST, "two digits"),
     *((state, (*_OTHER_DIGITS, "oh"), DIGIT_COST, "digits") for state in (*_IN_NUMBER, "link")),
     *((state, _SOUND_LIKE_WORDS, DIGIT_COST, "two or four") for state in (*_IN_NUMBER, "link")),
@@ -105,9 +108,10 @@ _LETTERS: Steps = [
     *((state, list(ascii_lowercase), 3.2, "letters") for state in ("two letters", "letters")),
 ]
 _CODE_WORDS = sorted(NATO - {"alfa", "juliett", "whisky"})  # one spelling of each
-_USUAL_EXAMPLES = """adam apple baker boy cat charles david dog edward egg elephant frank george girl henry house ice ida
-    igloo john king kite larry lincoln lion love mary nancy nora ocean orange paul peter queen rabbit robert roger sam
-    sugar thomas tiger tom umbrella uncle union victory water william yellow young zebra zoo""".split()
+_USUAL_EXAMPLES = """adam apple baker boy cat charles david dog edward egg elephant frank george girl henry
+    house ice ida igloo john king kite larry lincoln lion love mary nancy nora ocean orange paul peter queen
+    rabbit robert roger sam sugar thomas tiger tom umbrella uncle union victory water william yellow young zebra
+    zoo""".split()
 _EXAMPLES = sorted({*_CODE_WORDS, *_USUAL_EXAMPLES})
 _SPELLING_ALPHABET: Steps = [
     (OPENING, _CODE_WORDS, 9.0, "one code word"),
