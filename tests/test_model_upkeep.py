@@ -134,6 +134,16 @@ async def test_doctor_sends_a_first_turn_to_each_model_and_shows_its_error(write
     assert ([each["content"] for each in trial["messages"][:3:2]], len(trial["tools"])) == (["Be brief.", "Hello."], 2)
 
 
+@pytest.mark.parametrize(("reply", "verdict"), [("current_call().state['day']", "warn"), ("open('weights')", "FAIL")])
+async def test_doctor_only_warns_of_a_model_that_lacks_what_a_hook_would_set(write_agent, tmp_path, reply, verdict):
+    agent = write_agent(
+        f"agent = Agent(model=lambda _: {reply}, on_call_start=lambda call: call.state.update(day='1'))"
+    )
+    report = doctor._Report(output := io.StringIO())
+    await doctor._check_agent(report, Namespace(agent=agent, store=str(tmp_path / "store.db")))
+    assert (f"{verdict} model: " in output.getvalue(), report.problems) == (True, int(verdict == "FAIL"))
+
+
 def test_the_fallback_answers_unless_the_caller_has_some_of_the_reply(dictate, stand_in):
     call = dictate(agent_at(stand_in, "fallback_model=lambda c: 'Backup here.', pacing=Pacing(holding_after=600)"))
     for script, heard in [

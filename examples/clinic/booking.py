@@ -28,7 +28,7 @@ def book(when: datetime, surname: str, born: date, phone: str) -> str:
 
 
 def reply(call, text):
-    state, answer = call.state, call.state["answer"]
+    state, answer = call.state, call.state.get("answer")
     if re.search(r"\b(good ?bye|bye)$", text):
         call.hang_up()
         return "I haven't booked anything. Goodbye."

@@ -25,7 +25,7 @@ def leave_message(call, kind):
 
 
 def reply(call, text):
-    state, answer = call.state, call.state["answer"]
+    state, answer = call.state, call.state.get("answer")
     if not state.get("verified"):
         if answer != state["born"] or state.get("misses", 0) >= MAX_MISSES:
             call.expect_date(day_first=False)

@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, aclosing
 from typing import TextIO
 
 from ringfence import OpenAIModel, RingfenceError
+from ringfence.api.agent import AgentConfig
 from ringfence.common.tasks import Tasks
 from ringfence.models.running import RunningModel, name_of
 from ringfence.runtime.runtime import Runtime
@@ -26,6 +27,11 @@ from .live_store import existing_store_url, store_url
 from .speech_checks import check_speech
 
 ANSWER_WITHIN_S = 5.0
+MISSING_DATA = (LookupError, AttributeError, TypeError)  # how a model fails on an empty `call.state` or store
+
+
+class _Doubt(RingfenceError):
+    """A check went wrong in a way that a real call may not."""
 
 
 class _Report:
@@ -39,6 +45,8 @@ class _Report:
         found: list[str] = []
         try:
             yield found
+        except _Doubt as doubt:
+            self.say("warn", subject, str(doubt))
         except Exception as error:
             self.problems += 1
             problem = str(error) if isinstance(error, RingfenceError) else f"{type(error).__name__}: {error}"
@@ -113,16 +121,19 @@ async def _check_agent(report: _Report, args: argparse.Namespace) -> None:
                 found.append(", ".join(name for name, tool in runtime.agent.tools_by_name.items() if tool.listed))
         for model in runtime.models:
             with report.check(model.option.replace("_", " ")) as found:
-                await _check_model(model)
+                await _check_model(model, runtime.agent)
                 found.append(f"{name_of(model.model)} answers a first turn")
 
 
-async def _check_model(model: RunningModel) -> None:
+async def _check_model(model: RunningModel, agent: AgentConfig) -> None:
     await model.start()
     try:
         await model.check()
     except RingfenceError as error:
         if not isinstance(model.model, OpenAIModel):
+            if isinstance(error.__cause__, MISSING_DATA) and (agent.on_call_start or agent.pre_processors):
+                why = "No hook or preprocessor ran first. If they give the model what it lacked, all is well."
+                raise _Doubt(f"{error}\n     {why}") from None
             raise
         address = model.model.connect().base_url.copy_with(userinfo=b"")
         cure = "Check that it is running, and OpenAIModel's name, base_url and api_key."
