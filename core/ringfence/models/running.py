@@ -144,7 +144,7 @@ class RunningModel:
                 async for piece in self.reply(agent, conversation, scope, deadlines):
                     answered = piece is not WAS_THOUGHT and (answered or isinstance(piece, ToolCall) or bool(piece))
             except Failure as failure:
-                raise RingfenceError(_in_its_own_words(failure.__cause__) or str(failure)) from None
+                raise RingfenceError(_in_its_own_words(failure.__cause__) or str(failure)) from failure.__cause__
         if not answered:
             raise RingfenceError("its reply was empty")
 
