@@ -1,9 +1,10 @@
 """Typed Python functions that the model may call."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from .arguments import checked
@@ -15,7 +16,7 @@ TOOL_TIMEOUT_S = 10.0
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A model yields this to have a tool run. `arguments` is a JSON object, as text."""
+    """A model yields this to have a tool run. `arguments` is a JSON object, as text or as a dictionary."""
 
     name: str
     arguments: str = "{}"
@@ -24,6 +25,27 @@ class ToolCall:
     # Such as a thought signature. The model that made the call gets them back, in the call and in its message.
     call_fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     message_fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        given: object = self.arguments
+        if isinstance(given, Mapping):
+            object.__setattr__(self, "arguments", json.dumps(dict(given)))
+        elif not isinstance(given, str):
+            raise TypeError(f"`arguments` must be a dictionary, or JSON as a string, not a {type(given).__name__}.")
+        if not isinstance(self.name, str):
+            raise TypeError(f"`name` must be the tool's name, as a string, not a {type(self.name).__name__}.")
+
+    if TYPE_CHECKING:  # it takes more than it keeps
+
+        def __init__(
+            self,
+            name: str,
+            arguments: str | Mapping[str, Any] = ...,
+            id: str = ...,
+            *,
+            call_fields: Mapping[str, Any] = ...,
+            message_fields: Mapping[str, Any] = ...,
+        ) -> None: ...
 
 
 class BaseTool:
