@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
 
 from .database import Database
 from .outbox import Outbox
@@ -53,8 +53,18 @@ class Calls:
             keys = connection.scalars(calls.update().where(*abandoned).values(ending).returning(calls.c.key)).all()
             self._outbox.add(connection, {f"msg_{key}_died": key for key in keys if posts})
 
+    def parts_of(self, user: str) -> Select[str]:
+        """The keys of the user's calls, with the parts that other agents had before or after a hand-off."""
+        ours, part = calls.alias(), calls.alias()
+        same_call = (part.c.call_id == ours.c.call_id) & (part.c.user_id + "" == ours.c.user_id)  # by the id's index
+        return (
+            select(part.c.key)
+            .join_from(ours, part, same_call)
+            .where(ours.c.agent == self._agent, ours.c.user_id == user)
+        )
+
     def erase(self, connection: Connection, user: str) -> int:
-        return self._delete(connection, self._ours & (calls.c.user_id == user))
+        return self._delete(connection, calls.c.key.in_(self.parts_of(user)))
 
     def expire(self, before: float) -> bool:
         old = select(calls.c.key).where(self._ours, calls.c.started_at < before, calls.c.ended_at.is_not(None))

@@ -25,7 +25,9 @@ class Recordings:
             connection.execute(self._database.upsert(recordings).on_conflict_do_nothing(), rows)
 
     def disown(self, connection: Connection, call_keys: Select[str]) -> None:
-        connection.execute(recordings.update().where(recordings.c.call_key.in_(call_keys)).values(call_key=None))
+        """They are then this agent's to delete, even those of another's part in a call."""
+        theirs = recordings.update().where(recordings.c.call_key.in_(call_keys))
+        connection.execute(theirs.values(call_key=None, agent=self._agent))
 
     def delete_disowned(self) -> tuple[int, int]:
         """How many were deleted, and how many are left, on other machines or for want of permission."""

@@ -59,11 +59,13 @@ class Tables:
 
     def erase_user(self, user_id: str) -> dict[str, int]:
         """Their recordings are left to `recordings.delete_disowned`."""
+        self.tickets.expire()  # one that nobody claimed may hold a number, or a conversation
         with self.database.write() as connection:
+            turns = self.turns.erase(connection, user_id, self.calls.parts_of(user_id))
             erased = {
                 "records": self.users.erase(connection, user_id),
                 "calls": self.calls.erase(connection, user_id),
-                "turns": self.turns.erase(connection, user_id),
+                "turns": turns,
                 "states": self.states.erase(connection, user_id),
                 "entries": self.entries.erase(connection, user_id),
             }

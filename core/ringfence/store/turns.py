@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from ..api.party import check_name
 from .database import Database
-from .schema import steps, turns
+from .schema import calls, steps, turns
 
 MAX_HISTORY = 200
 EXPIRE_AT_ONCE = 200  # few enough that a guard's write never waits long behind them
@@ -80,8 +80,11 @@ class Turns:
         with self._database.read() as connection:
             return connection.scalar(select(func.max(steps.c.id))) or 0
 
-    def erase(self, connection: Connection, user: str) -> int:
-        return _delete(connection, self._ours & (turns.c.user_id == user))
+    def erase(self, connection: Connection, user: str, call_keys: Select[str]) -> int:
+        """With the turns of those calls, whichever agent took them."""
+        call_ids = select(calls.c.call_id).where(calls.c.key.in_(call_keys))  # which has an index
+        of_calls = turns.c.call_id.in_(call_ids) & turns.c.call_key.in_(call_keys)
+        return _delete(connection, self._ours & (turns.c.user_id == user)) + _delete(connection, of_calls)
 
     def expire(self, before: float) -> bool:
         with self._database.write() as connection:
