@@ -2,11 +2,16 @@
 
 import asyncio
 from contextlib import closing
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
 from ringfence import StoreError
 from ringfence.store import Store
+from ringfence_voice.server.access import Access
+from ringfence_voice.server.routing import Arrival, Routing, arrival
+from ringfence_voice.server.settings import ServerSettings
 from ringfence_voice.transports.tickets import Tickets
 
 
@@ -59,3 +64,16 @@ async def test_waiting_takes_one_query_for_all_and_a_store_that_is_down_proves_n
     assert (await first.wait_for("2", 0.05), await first.wait_until_gone("0", 0.05)) == (None, False)
     await second.redeem("0")
     assert await first.wait_until_gone("0", 30)
+
+
+async def test_without_the_store_a_token_is_for_one_agent_and_a_spent_one_holds_nothing(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(Tickets, "folder", tmp_path)
+    runtimes = [SimpleNamespace(store=store, agent=SimpleNamespace(name=name)) for name in ("clinic", "pharmacy")]
+    engines = [Mock(parts=SimpleNamespace(runtime=each)) for each in runtimes]
+    access = Access(ServerSettings(), Routing([("/a", engines[0]), ("/b", engines[1])]))
+    await access.tokens.issue("t", {"user_id": "marzipan"}, 60)
+    elsewhere = arrival.set(Arrival(engine=engines[1]))
+    assert await access.tokens.redeem("t") is None
+    arrival.reset(elsewhere)
+    assert await access.tokens.redeem("t") == {"user_id": "marzipan"}
+    assert [file.read_text() for file in tmp_path.glob("*.ticket")] == [""]

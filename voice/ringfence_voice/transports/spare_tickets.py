@@ -54,10 +54,12 @@ class InFolder:
     def issue(self, token: str, value: Value, life: float) -> None:
         """Raises OSError."""
         self._sweep()
-        good, _ = self._files(token)
-        (draft := good.with_name(f"{os.getpid()}.ticket")).write_text(json.dumps(value))
-        os.utime(draft, (expires_at := time.time() + life, expires_at))
-        draft.replace(good)
+        self._put(self._files(token)[0], json.dumps(value), time.time() + life)
+
+    def _put(self, file: Path, text: str, expires_at: float) -> None:
+        (draft := self._folder / f"{os.getpid()}.ticket").write_text(text)
+        os.utime(draft, (expires_at, expires_at))
+        draft.replace(file)
 
     def peek(self, token: str) -> Value | None:
         return _read(self._files(token)[0])
@@ -65,9 +67,12 @@ class InFolder:
     def redeem(self, token: str) -> Value | None:
         good, spent = self._files(token)
         try:
-            return _read(good.replace(spent))
+            value, expires_at = _read(good.replace(spent)), spent.stat().st_mtime
         except OSError:
             return None
+        with contextlib.suppress(OSError):  # it may hold a conversation, and only its name and date are needed now
+            self._put(spent, "", expires_at)
+        return value
 
     def forget(self, token: str) -> None:
         for file in self._files(token):

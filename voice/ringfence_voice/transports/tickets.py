@@ -27,8 +27,10 @@ class Tickets:
 
     folder: ClassVar[Path | None] = None
 
-    def __init__(self, store: Store, kind: str) -> None:
+    def __init__(self, store: Store, kind: str, owner: str = "") -> None:
+        """The folder serves every agent, so tickets that are for one alone name it as their `owner`."""
         self._store, self._kind, folder = store, kind, self.folder
+        self._prefix = f"{kind} for {owner!r}:" if owner else f"{kind}:"
         self._spares: list[InFolder | InMemory] = [InFolder(folder), InMemory()] if folder else [InMemory()]
         self._awaited: list[tuple[str, bool, asyncio.Future[Value | None]]] = []
         self._looking: asyncio.Task[None] | None = None
@@ -103,7 +105,7 @@ class Tickets:
             await asyncio.sleep(LOOK_EVERY_S)
 
     def _key(self, token: str) -> str:
-        return f"{self._kind}:{token}"
+        return self._prefix + token
 
     def _spare_with(self, key: str) -> InFolder | InMemory | None:
         return next((spare for spare in self._spares if key in spare), None)

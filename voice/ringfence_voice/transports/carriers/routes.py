@@ -49,7 +49,7 @@ def carrier_routes(carrier: "Carrier") -> APIRouter:
 
     async def connect(form: dict[str, str], route: str, **ticket: Any) -> Response:
         response, token = Element("Response"), secrets.token_urlsafe(24)
-        await streams.issue(token, ticket | {"their_id": id_in(form)}, TOKEN_LIFE_S)
+        await streams.issue(token, ticket | {"their_id": id_in(form), "agent": context.agent.name}, TOKEN_LIFE_S)
         dialect.connect(response, f"ws{carrier.url.removeprefix('http')}/{route}", token, f"{carrier.url}/after")
         return _xml(response)
 

@@ -47,6 +47,8 @@ def stream_routes(carrier: "Carrier", tokens: Tickets, transfers: Transfers) -> 
         ticket = await tokens.redeem(start.token or socket.path_params.get("token", ""))
         if ticket is None or (start.call_id is not None and plain_id(start.call_id) != ticket["their_id"]):
             raise PermissionError("the stream's token is missing, used, expired or another call's")
+        if ticket["agent"] != context.agent.name:
+            raise PermissionError("the stream's token is another agent's")
         return Stream(socket, dialect, start), ticket
 
     async def begin(socket: WebSocket) -> CarrierLine:
