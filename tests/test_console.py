@@ -57,7 +57,7 @@ def case_from(ringfence_store, dictate):
         for text in texts:
             call.press(text) if text[0].isdigit() else call.type(text)
         call.hang_up()
-        source = pytest_case(latest_call(ringfence_store), "app.py:agent")["source"]
+        source = pytest_case(latest_call(ringfence_store), {"sandbox": "app.py:agent"})["source"]
         exec(source, names := {})
         (test,) = (value for name, value in names.items() if name.startswith("test_"))
         return source, lambda: test(lambda _, **options: dictate(LINE, **options))

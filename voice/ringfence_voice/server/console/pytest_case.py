@@ -1,7 +1,7 @@
 """Writing a call from the record as a pytest file. Text from the call only ever goes in through `repr`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ...call.keypad import KEYS
@@ -18,35 +18,49 @@ AGENT = {reference!r}
 
 def failed_steps(turn):
     return [step["name"] for step in turn.steps if step["verdict"] == "failed"]
-
+"""
+PART = """
 
 def test_call_{name}(dial):
-    call = dial(AGENT, {who})
+{note}    call = dial({agent}, {who})
 """
+LATER = "    # A later part of the call. It begins here without the history and the state that it had then.\n"
 REPLAY = """
 
 def test_call_{name}_from_its_recording(replay_call):
     # The recording has the caller's own voice, also in the turns that were blocked or failed.
     # Once the fault is mended, those turns will be listed as different.
-    assert replay_call(AGENT, {recording!r}, compare=["outcome", "blocked_by"]) == []
+    assert replay_call({agent}, {recording!r}, compare=["outcome", "blocked_by"]) == []
 """
 
 
-def pytest_case(call: Row, reference: str) -> dict[str, str]:
-    """The file's name and its source."""
-    name = re.sub(r"[^A-Za-z0-9]", "_", call["id"])[:40]
-    turns = [entry for entry in call["timeline"] if entry["type"] == "turn" and not entry["superseded"]]
-    has_private = any(map(_is_private, turns))
+def pytest_case(call: Row, references: Mapping[str, str]) -> dict[str, str]:
+    """The file's name, and its source, with tests for each part of the call. `references` are by the agents' names."""
+    name, first = re.sub(r"[^A-Za-z0-9]", "_", call["id"])[:40], references[call["agent"]]
+    parts = [call, *call.get("later_parts", ())]
+    imports = "\nimport pytest\n" * any(_is_private(turn) for part in parts for turn in _turns_of(part))
+    source = HEAD.format(id=call["id"], imports=imports, reference=first)
+    for number, part in enumerate(parts, 1):
+        agent = "AGENT" if part["agent"] == call["agent"] else repr(references[part["agent"]])
+        source += _tests_of(part, agent, name + f"_part_{number}" * (number > 1), LATER * (number > 1))
+    return {"name": f"test_call_{name}.py", "source": source}
+
+
+def _turns_of(call: Row) -> list[Row]:
+    return [entry for entry in call["timeline"] if entry["type"] == "turn" and not entry["superseded"]]
+
+
+def _tests_of(call: Row, agent: str, name: str, note: str) -> str:
+    turns = _turns_of(call)
     who = f"to={call['called']!r}" if call["direction"] == "outbound" else f"caller={call['caller']!r}"
-    imports = "\nimport pytest\n" * has_private
-    source = HEAD.format(id=call["id"], imports=imports, reference=reference, name=name, who=who)
+    source = PART.format(name=name, note=note, agent=agent, who=who)
     for number, turn in enumerate(turns, 1):
         source += "\n" + "".join(f"    {line}\n" for line in _take(number, turn))
     if not any(turn["user"] or _staged_cause(turn) for turn in turns):
         source += "\n    assert call.ended is None  # no turn can be taken again from the record alone\n"
-    if call["recording"] and not has_private:
-        source += REPLAY.format(name=name, recording=call["recording"])
-    return {"name": f"test_call_{name}.py", "source": source}
+    if call["recording"] and not any(map(_is_private, turns)):
+        source += REPLAY.format(name=name, agent=agent, recording=call["recording"])
+    return source
 
 
 def _is_private(turn: Row) -> bool:

@@ -46,9 +46,9 @@ def console_routes(access: Access, runtimes: Collection[Runtime]) -> APIRouter:
     async def test_case(request: Request, call: str) -> Response:
         access.require_key(request)
         found = await find_call(runtimes, call)
-        runtime = next(each for each in runtimes if each.agent.name == found["agent"])
-        reference = await asyncio.to_thread(reference_to, runtime.agent) or "app.py:agent"
-        return as_json(pytest_case(found, reference.removeprefix(f"{Path.cwd()}/")))
+        names = {part["agent"] for part in (found, *found["later_parts"])}
+        references = {each.agent.name: await _reference(each) for each in runtimes if each.agent.name in names}
+        return as_json(pytest_case(found, references))
 
     @routes.get("/{name}")
     async def file(name: str) -> Response:
@@ -57,6 +57,11 @@ def console_routes(access: Access, runtimes: Collection[Runtime]) -> APIRouter:
         return FileResponse(files[name], headers=HEADERS)
 
     return routes
+
+
+async def _reference(runtime: Runtime) -> str:
+    reference = await asyncio.to_thread(reference_to, runtime.agent) or "app.py:agent"
+    return reference.removeprefix(f"{Path.cwd()}/")
 
 
 async def _describe(runtime: Runtime) -> dict[str, Any]:
