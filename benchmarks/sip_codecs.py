@@ -10,10 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ringfence_voice.audio.codecs import CODECS
 from ringfence_voice.audio.files import read_audio, write_audio
 from ringfence_voice.audio.pcm import FRAME_S, resample, size_of, to_pcm, to_samples
 from ringfence_voice.transports.sip import rtp, sdp
-from ringfence_voice.transports.sip.codecs import CODECS
 
 KINDS = ("numbers", "short")
 JITTER_S = 0.03

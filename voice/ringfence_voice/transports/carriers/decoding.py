@@ -14,7 +14,7 @@ def decoder_for(encoding: str) -> Callable[[bytes], bytes]:
         return G711[name]
     if name not in OTHERS:
         raise ValueError(f"its audio must be G.711, G.722 or Opus, not {encoding[:30]!r}")
-    from ..sip.codecs import CODECS  # the packets are RTP's payloads; PyAV is slow to import
+    from ...audio.codecs import CODECS  # the packets are RTP's payloads; PyAV is slow to import
 
     decode = CODECS[OTHERS[name]].decoder(PHONE_BAND)
     return lambda packet: packet and decode(packet)  # FFmpeg takes an empty one for the end

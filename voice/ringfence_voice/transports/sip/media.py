@@ -10,13 +10,13 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 
+from ...audio.codecs import CODECS, clock_of, converter
 from ...audio.frame_clock import FrameClock
 from ...audio.pcm import FRAME_S, PHONE_BAND, rms_of, size_of
 from ...audio.playout import Playout
 from ...audio.tones import KEY_FREQUENCIES, tone
 from ...call.key_reports import KeyReports
 from ...call.line import KEY_GAP_S, KEY_S
-from .codecs import CODECS, clock_of, converter
 from .latch import Address, Latch
 from .network import Network
 from .rtcp import Reporter

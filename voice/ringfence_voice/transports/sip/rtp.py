@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ...audio.codecs import CODECS, Coder, clock_of
 from ...audio.jitter import Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, size_of, to_pcm, to_samples
-from .codecs import CODECS, Coder, clock_of
 from .key_events import KeyReader, key_payloads
 from .sdp import KEYS, STATIC_FORMATS, Description
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .codecs import CODECS, clock_of
+from ...audio.codecs import CODECS, clock_of
 from .messages import Refusal
 from .srtp import OFFERED_SUITES, Crypto, crypto_in
 

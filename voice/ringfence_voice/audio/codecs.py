@@ -1,4 +1,4 @@
-"""The codecs of a SIP call. Each takes and gives PCM at the call's rate, which a change of codec leaves as it was."""
+"""The codecs that RTP carries. Each takes and gives PCM at the call's rate, which a change of codec leaves as it was."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 
 import av
 
-from ...audio.files import frame_of, pcm_of
-from ...audio.opus import OpusEncoder
-from ...audio.pcm import FRAME_S, PHONE_BAND, WIDEBAND, from_alaw, from_ulaw, size_of, to_alaw, to_ulaw
+from .files import frame_of, pcm_of
+from .opus import OpusEncoder
+from .pcm import FRAME_S, PHONE_BAND, WIDEBAND, from_alaw, from_ulaw, size_of, to_alaw, to_ulaw
 
 Coder = Callable[[bytes], bytes]
 
