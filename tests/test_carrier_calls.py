@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import aiohttp
 import pytest
 
-from carrier import CREDENTIALS, DIALECTS, PLIVO, TOKEN, TWILIO, Call, phone
+from carrier import CREDENTIALS, DIALECTS, PLIVO, TOKEN, TWILIO, Call, connect, phone
 from carrier_api import ACCOUNTS, REFUSED, CarrierApi
 from nginx import nginx
 from on_record import call_on_record
@@ -235,6 +235,14 @@ async def test_plivos_report_of_a_hang_up_is_no_new_call(nodes, small, http):
     async with call.connect(await call.post(webhook, small, CallStatus="ringing"), small) as stream:
         await stream.press("9#")
         assert await until(lambda: stream.keys) == "42#"
+
+
+async def test_a_streams_token_is_for_the_agent_whose_webhook_gave_it(nodes, http):
+    call = Call(http, TWILIO)
+    url, token = TWILIO.target(await call.post(f"{nodes.first.url}/agents/desk/twilio/voice"))
+    async with connect(http, url.replace("/desk/", "/pharmacy/"), call.id, token) as stream:
+        await until(lambda: stream.closed_at)
+    assert ("another agent's" in nodes.first.log, f"{call.id}: started" in nodes.first.log) == (True, False)
 
 
 async def transferred(call, stream, number="15550123"):

@@ -27,23 +27,22 @@ def note_failed_transfer(session: Session, failure: TransferFailure) -> None:
 
 def save_session(session: Session) -> dict[str, Any]:
     """As JSON. Of the caller's words, it has only those that the model may be given."""
-    messages = [each for each in session.history.conversation() if each["role"] != "system"]
-    saved = {"messages": messages, "state": session.state, "language": session.languages.current}
-    return dict(json.loads(encode(saved), parse_constant=lambda _: None))
+    kept = session.lasting_exchanges
+    exchanges = [{"id": each.turn_id, "user": each.words()["user"], "answer": each.answer} for each in kept]
+    saved = {"exchanges": exchanges, "state": session.state, "language": session.languages.current}
+    return dict(json.loads(encode(saved | {"was_trimmed": session.history.was_trimmed}), parse_constant=lambda _: None))
 
 
 def restore_session(session: Session, saved: dict[str, Any]) -> None:
+    """Each turn keeps its id, by which a guard withdraws the first half of a number from the store."""
     session.state.clear()
     session.state.update(saved["state"])
     if saved["language"] in session.languages.declared:
         session.languages.switch_to(saved["language"])
-    exchanges = [Exchange()]
-    for message in saved["messages"]:
-        if message["role"] != "user":
-            exchanges[-1].answer.append(message)
-        else:
-            text = message["content"] if isinstance(message["content"], str) else "[attachment]"
-            exchanges.append(Exchange(checked={"": text}, asked=[TextMessage(text)]))
-    for exchange in exchanges:
+    session.history.was_trimmed = saved["was_trimmed"]
+    for each in saved["exchanges"]:
+        exchange = Exchange(each["id"], answer=each["answer"])
+        if text := each["user"]:
+            exchange.checked, exchange.asked = {"": text}, [TextMessage(text)]
+            session.history.recent.append(exchange)
         session.history.add(exchange)
-    session.history.recent.extend(exchanges[1:])

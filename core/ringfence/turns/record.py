@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
+from ..api.actions import Withdraw
 from ..api.agent import AgentConfig
-from ..api.call import VOICE
+from ..api.call import EARLIER_TURNS, VOICE
 from ..api.party import MAX_NAME_CHARS, Party
 from ..api.transcript import transcript_of
 from ..common.failure import Failure
@@ -88,6 +89,18 @@ class Record:
             self._spoken[turn.id] = {"at": turn.at} | words
         self._replace_words(turn.withdrawn)
         self._write(**record)
+
+    def withdraw(self, withdrawal: Withdraw) -> None:
+        """From a part that has ended, when a guard of the agent that now has the call recognizes a number."""
+        turns = [(key, entry) for key, entry in self._spoken.items() if isinstance(key, str)][-EARLIER_TURNS:]
+        left: dict[str, Words] = {}
+        for key, entry in turns:
+            words: Words = {"user": withdrawal.apply(entry["user"]), "assistant": withdrawal.apply(entry["assistant"])}
+            if not words.items() <= entry.items():
+                left[key] = words
+        if left:
+            self._replace_words(left)
+            self._store.record({"withdrawn": left})
 
     def _replace_words(self, left: dict[str, Words]) -> None:
         for turn_id in left.keys() & self._spoken.keys():

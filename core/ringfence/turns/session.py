@@ -20,7 +20,7 @@ from ..versions.processor_chain import POST, PRE, ProcessorChain, ProcessorInfo
 from .actions import Actions
 from .confirmation import Confirmation
 from .handed_history import take_over
-from .history import History
+from .history import Exchange, History
 from .jobs import Job, JobRunner
 from .joining import can_be_continued, join_messages, join_words
 from .model_loop import ModelLoop
@@ -100,6 +100,12 @@ class Session:
             self.record.end(reason, ended_at, self.history.recent)
             await self.jobs.pool.close()
 
+    @property
+    def lasting_exchanges(self) -> list[Exchange]:
+        """The history as the next turn will find it."""
+        leaving = self._turn.exchange if self._turn and self._turn.leaves_history else None
+        return [each for each in self.history.exchanges if each is not leaving]
+
     def set_state(self, key: str, value: Any) -> None:
         self.state[key] = value
         if self._turn:
@@ -169,8 +175,8 @@ class Session:
 
     def _file(self, previous: Turn) -> None:
         """Settle the last turn's place in the history, now that its guards and tools have finished."""
-        if previous.phase == "superseded" or (previous.failed and not previous.ran_tool):
-            self.history.remove(previous.exchange)  # the caller says it again
+        if previous.leaves_history:
+            self.history.remove(previous.exchange)
         if previous.phase == "committed" and previous.exchange.checked:
             self.history.recent.append(previous.exchange)
 

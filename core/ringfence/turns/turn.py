@@ -169,6 +169,11 @@ class Turn:
         return self.failed and (self.phase == "superseded" or not self.delivered)
 
     @property
+    def leaves_history(self) -> bool:
+        """The caller says it again."""
+        return self.phase == "superseded" or (self.failed and not self.ran_tool)
+
+    @property
     def ran_tool(self) -> bool:
         return any(step.kind == "tool" for step in self.steps)
 

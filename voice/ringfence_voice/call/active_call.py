@@ -4,7 +4,7 @@ import asyncio
 import logging
 from typing import Any
 
-from ringfence.api.actions import HandOff, Say, Transfer, TransferFailure
+from ringfence.api.actions import EnterPrivately, HandOff, Say, Transfer, TransferFailure
 from ringfence.turns.failed_transfer import note_failed_transfer, restore_session, save_session
 
 from . import events as e
@@ -69,8 +69,11 @@ class ActiveCall(Conductor):
 
     def save(self) -> dict[str, Any]:
         """JSON for `resume`, from a line whose caller may come back from a transfer to another server process."""
+        entries = self.floor.entries
         return save_session(self.session) | {
-            "transfers_left": self.floor.ending.transfers_left,
+            "ending": self.floor.ending.save(),
+            "private_entry": entries.private and vars(entries.private),
+            "private_lengths": entries.spill.lengths,
             "agent": self.agent_name,
         }
 
@@ -79,12 +82,14 @@ class ActiveCall(Conductor):
         if saved["agent"] != self.agent_name and (parts := self._parts.agents.get(saved["agent"])):
             self._hand_offs.discard(self.session, self._take_recording())  # the call had been handed off
             self._change_to(parts)
-            self.floor.ending.handed_off(self._agent.transfer_to)
         if saved["agent"] == self.agent_name:  # or its history has passed none of these guards
             restore_session(self.session, saved)
-        self.floor.ending.transfers_left = saved["transfers_left"]
+            self.floor.ending.restore(saved["ending"])
+        self.floor.entries.spill.entered_elsewhere(saved["private_lengths"])
         self.gate.skip()
         self.session.record.begin()
+        if due := saved["private_entry"]:
+            self._tell(EnterPrivately(**due))
         self._come_back(failure)
 
     def dismiss(self) -> None:
@@ -114,7 +119,7 @@ class ActiveCall(Conductor):
                 return
             self._change_to(parts)
             carry_over(old, self.session, from_agent)
-        self._tell(e.HandedOff(self._agent.transfer_to))
+        self._tell(e.HandedOff(self._agent.transfer_to) if parts else e.HandOffRefused())
         self._tell(e.Held(self._held))
         if not parts:
             self._driver.refuse_transfer()

@@ -6,7 +6,8 @@ import re
 from textwrap import shorten
 
 from ringfence.api.actions import Transfer
-from ringfence.api.model import Conversation
+from ringfence.api.messages import text_of
+from ringfence.turns.history import Exchange
 from ringfence.turns.processing import Withheld
 from ringfence.turns.session import Session
 
@@ -20,7 +21,7 @@ async def briefing_text(session: Session, transfer: Transfer) -> str:
     number = await asyncio.to_thread(_in_groups, phone.removeprefix("tel:")) if phrases.briefing_number else ""
     who = number and f"{phrases.briefing_number} {number}"
     is_quote = transfer.briefing is None
-    why = transfer.briefing or (_quote(session.history.conversation()) if is_quote and phrases.briefing_quote else "")
+    why = transfer.briefing or (_quote(session.lasting_exchanges) if is_quote and phrases.briefing_quote else "")
     try:
         why = await session.actions.postprocessed(why, by_model=transfer.is_models_choice and not is_quote)
     except Withheld as withheld:
@@ -42,9 +43,9 @@ def _in_groups(phone: str) -> str:
         return phone
 
 
-def _quote(conversation: Conversation) -> str:
+def _quote(exchanges: list[Exchange]) -> str:
     """The first and the last thing that the caller said, of those that the model may be given."""
-    said = [each["content"] for each in conversation if each["role"] == "user" and isinstance(each["content"], str)]
+    said = [text_of(each.asked) for each in exchanges]
     said = [text for text in said if sum(any(map(str.isalpha, word)) for word in text.split()) >= QUOTE_WORDS]
     quotes = (shorten(text, QUOTE_CHARS, placeholder="") for text in dict.fromkeys(said[:1] + said[-1:]))
     return " ".join(map(_as_sentence, filter(None, quotes)))

@@ -94,6 +94,7 @@ class Conductor(ABC):
             play=self._say,
             silence=self._silence,
             tell=self._tell,
+            on_withdrawal=self._hand_offs.withdraw,
         )
         self._transfers = Transfers(self.session, line, clock, parts.voice, self._monitors)
 
@@ -120,7 +121,9 @@ class Conductor(ABC):
     def _sound_came(self, pcm: bytes, now: float) -> None:
         self.gate.hear(pcm)
         if self._recording:
-            self._recording.heard(bytes(len(pcm)) if self.floor.entries.is_secret(now) else pcm, now)
+            # While the caller waits for a transfer or a hand-off, no guard will see if they say a card's number.
+            is_hidden = self.floor.ended or self.floor.entries.is_secret(now)
+            self._recording.heard(bytes(len(pcm)) if is_hidden else pcm, now)
         self._screen.heard(now)
 
     def _key_came(self, key: str) -> None:

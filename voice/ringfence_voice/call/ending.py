@@ -1,5 +1,7 @@
 """What the floor knows of how a call is to end: failures in a row, transfers that may be tried, and the end itself."""
 
+from typing import Any
+
 from ringfence.api.actions import Transfer
 
 from . import events as e
@@ -17,7 +19,7 @@ class Ending:
         self._failures = 0
 
     def is_undone_by(self, event: e.Event) -> bool:
-        if isinstance(event, e.HandedOff):
+        if isinstance(event, e.HandedOff | e.HandOffRefused):
             return bool(self.due and self.due.hand_off)
         return isinstance(event, e.TransferFailed) and bool(self.due and self.due.transfer)
 
@@ -36,7 +38,18 @@ class Ending:
         return e.End("too many failures"), "give_up"
 
     def transfer_failed(self) -> None:
-        failed = self.due.transfer if self.due else None
-        if self._failures >= MAX_FAILURES and failed and failed.number == self._fallback:
-            self._fallback = None
+        self._fallback = self._fallback_after_transfer
         self.due, self.transfers_left = None, max(self.transfers_left - 1, 0)
+
+    @property
+    def _fallback_after_transfer(self) -> str | None:
+        """The last resort is tried once."""
+        number = self.due.transfer.number if self.due and self.due.transfer else None
+        return None if self._failures >= MAX_FAILURES and number == self._fallback else self._fallback
+
+    def save(self) -> dict[str, Any]:
+        """During a transfer, for the process in which it may fail."""
+        return {"left": self.transfers_left, "failures": self._failures, "fallback": self._fallback_after_transfer}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.transfers_left, self._failures, self._fallback = saved["left"], saved["failures"], saved["fallback"]

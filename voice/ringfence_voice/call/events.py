@@ -98,9 +98,14 @@ class TransferFailed:
 
 @dataclass(frozen=True)
 class HandedOff:
-    """An agent has the call again: the one that it was handed to, or else the same one."""
+    """Another agent has the call."""
 
     transfer_to: str | None
+
+
+@dataclass(frozen=True)
+class HandOffRefused:
+    """The call goes on as it was, so a private entry that was due still is."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ class MachineFound:
 Event = (
     SpeechStarted | SpeechEnded | KeyPressed | Typed | ReplyStarted | TurnSettled | EffectPending | Committed
     | CommitAwaited | VoiceStarted | VoiceFinished | TimePassed | Held | Dismissed | TransferFailed | MachineFound
-    | Typing | KeyErased | HandedOff | Effect
+    | Typing | KeyErased | HandedOff | HandOffRefused | Effect
 )  # fmt: skip
 
 

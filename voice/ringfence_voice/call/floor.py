@@ -111,6 +111,9 @@ class Floor(FloorState):
                 self.ended, self.expect, self.entries.private = False, Expect(), None
                 self.ending.handed_off(transfer_to)
                 self._prompts.restart_idle(now)
+            case e.HandOffRefused() if self.ended:
+                self.ended, self.ending.due = False, None
+                self._prompts.restart_idle(now)
             case Expect() | EnterPrivately() | HangUp() | HandOff() | SendKeys() | Transfer():
                 return self._apply(event)
         return []

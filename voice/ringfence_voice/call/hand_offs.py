@@ -4,7 +4,7 @@ import asyncio
 import copy
 import logging
 
-from ringfence.api.actions import HandOff
+from ringfence.api.actions import HandOff, Withdraw
 from ringfence.common.tasks import Tasks
 from ringfence.store.recordings import delete_recording
 from ringfence.turns.control import CallControl
@@ -22,7 +22,7 @@ class HandOffs:
     def __init__(self) -> None:
         self.count = 0
         self._work = Tasks()
-        self._closed: Session | None = None
+        self._closed: list[Session] = []
 
     def target(self, call_id: str, parts: Parts, hand_off: HandOff) -> Parts | None:
         """The name is not logged, since a model may have taken it from the caller."""
@@ -37,10 +37,16 @@ class HandOffs:
 
     async def close(self, session: Session, recording: Recording | None) -> None:
         """End an agent's part of the call. This goes on if the caller hangs up meanwhile."""
-        self._closed, session.actions.control = session, CallControl()  # it has no more say in the call
+        self._closed.append(session)
+        session.actions.control = CallControl()  # it has no more say in the call
         if recording:
             self._work.start(asyncio.to_thread(recording.save))
         await self._work.see_through(session.close(HANDED_OFF))
+
+    def withdraw(self, withdrawal: Withdraw) -> None:
+        """A number may have been begun with an earlier agent."""
+        for session in self._closed:
+            session.record.withdraw(withdrawal)
 
     def discard(self, session: Session, recording: Recording | None) -> None:
         """A part that never began, so that no hook runs and nothing is on record."""
@@ -50,7 +56,7 @@ class HandOffs:
             delete_recording(str(recording.path))
 
     async def finish(self, last: Session, reason: str) -> None:
-        if last is not self._closed:
+        if last not in self._closed:
             await last.close(reason)
         await self._work.wait()
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import deque
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from ringfence.api.call import PRIVATE_ENTRY
@@ -19,8 +20,18 @@ class SpillFilter:
 
     def __init__(self) -> None:
         self._secrets: deque[str] = deque(maxlen=8)
+        self._lengths_elsewhere: set[int] = set()  # of entries that were made in another process
         self._ended_at = self._until = -math.inf
         self._was_short = False
+
+    @property
+    def lengths(self) -> list[int]:
+        """All that another process is told of the entries. Even a hash would give a PIN away."""
+        return sorted({*map(len, self._secrets), *self._lengths_elsewhere})
+
+    def entered_elsewhere(self, lengths: Iterable[int]) -> None:
+        """Any number that is as long as one of them may be the same."""
+        self._lengths_elsewhere = {each for each in lengths if each >= SHORTEST_SECRET}
 
     def entered(self, digits: str, expected: int | None, now: float) -> None:
         self._secrets.append(digits)
@@ -41,25 +52,29 @@ class SpillFilter:
 
     @property
     def has_secrets(self) -> bool:
-        return bool(self._secrets)
+        return bool(self._secrets or self._lengths_elsewhere)
 
     def may_hold_secret(self, digits: str) -> bool:
         """Allows for digits that were misheard, or missed."""
-        if digits and self._was_short:
+        if digits and (self._was_short or (self._lengths_elsewhere and len(digits) >= SHORTEST_SECRET - 1)):
             return True
         return len(digits) >= SHORTEST_SECRET - 1 and any(_are_alike(digits, each) for each in self._secrets.copy())
 
     def mask(self, text: str, spoken_at: float | None) -> str:
-        groups = digit_groups(text) if self._secrets else []
+        groups = digit_groups(text) if self.has_secrets else []
         is_number = len(re.findall(r"[^\W\d_]+", replace_spans(text, _spans(groups), ""))) <= MAX_OTHER_WORDS
         over_reply = spoken_at is not None and spoken_at < self._until and sum(len(each.digits) for each in groups) > 2
         if (spoken_at is not None and self.runs_on(spoken_at)) or (is_number and (over_reply or self._was_short)):
             spilled = [each for each in groups if len(each.digits) > 1 or not each.in_words]
+        elif sum(len(each.digits) for each in groups) in self._lengths_elsewhere:
+            spilled = groups
         else:
             spilled = [each for each in groups if self._repeats(each.digits)]
         return replace_spans(text, _spans(spilled), PRIVATE_ENTRY)
 
     def _repeats(self, digits: str) -> bool:
+        if len(digits) in self._lengths_elsewhere:
+            return True
         return len(digits) >= SHORTEST_SECRET and any(
             len(secret) >= SHORTEST_SECRET and digits in secret * 3 for secret in self._secrets
         )

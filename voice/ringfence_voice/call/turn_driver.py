@@ -41,13 +41,14 @@ class TurnDriver(CallControl):
         play: Callable[[list[Sentence]], None],
         silence: Callable[[], object],
         tell: Callable[[e.Event], None],
+        on_withdrawal: Callable[[Withdraw], None],
     ) -> None:
         self.work = work
         self.vocabulary: tuple[str, ...] = ()  # that this call has added
         self.spelled: Lexicon | None = None
         self._to_spell: deque[str] = deque(maxlen=MAX_SPELLED)
         self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
-        self._play, self._silence, self._tell = play, silence, tell
+        self._play, self._silence, self._tell, self._on_withdrawal = play, silence, tell, on_withdrawal
         self._responder: Responder | None = None
         self._responding: asyncio.Task[None] | None = None
         session.actions.control = self
@@ -149,6 +150,7 @@ class TurnDriver(CallControl):
             self.spelled = Lexicon({}, self._to_spell)
 
     def withdraw(self, withdrawal: Withdraw) -> None:
+        self._on_withdrawal(withdrawal)
         if self._audience.recording:
             self._audience.recording.withdraw(withdrawal)
 

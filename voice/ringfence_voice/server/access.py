@@ -17,7 +17,8 @@ PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 class Access:
     def __init__(self, settings: ServerSettings, routing: Routing) -> None:
         self._settings, self._first = settings, routing.first
-        self._tokens = {engine: Tickets(engine.parts.runtime.store, "call") for engine in routing.engines}
+        runtimes = {engine: engine.parts.runtime for engine in routing.engines}
+        self._tokens = {engine: Tickets(each.store, "call", each.agent.name) for engine, each in runtimes.items()}
 
     @property
     def tokens(self) -> Tickets:

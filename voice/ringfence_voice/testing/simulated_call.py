@@ -59,7 +59,7 @@ class SimulatedCall:
         self._renderings: list[Rendering] = []
         self._agents: dict[str, Parts] = {}
         for other in other_agents:
-            self._watch(other.parts, SabotagedRuntime(other.parts.runtime, None, timeout, None))
+            self._watch(other.parts, SabotagedRuntime(other.parts.runtime, None, timeout, store))
         self._engine = Engine(self._watch(shared.parts, self._runtime))
         self._impair = Impairment(conditions)
         self._starts: dict[int, _Mark] = {}
