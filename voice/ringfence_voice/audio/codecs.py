@@ -1,4 +1,4 @@
-"""The codecs that RTP carries. Each takes and gives PCM at the call's rate, which a change of codec leaves as it was."""
+"""RTP's codecs. Each takes and gives PCM at the call's rate, which a change of codec leaves as it was."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
