@@ -85,6 +85,16 @@ def test_a_private_entry_that_was_due_still_is_after_a_hand_off_to_nobody(dial):
     assert (call.press("4821").reply, last_asked(call)) == ("Got 4.", "pin hand nobody")
 
 
+def test_digits_that_are_given_again_after_their_handler_has_failed_stay_private(dial):
+    call = dial(DESK)
+    call.type("pin")
+    assert call.press("9999").outcome == "failed"
+    for text in ("sorry about that, I think it is 9998", "order 1234"):
+        call.type(text)
+    expected = [f"sorry about that, I think it is {PRIVATE_ENTRY}", "order 1234"]
+    assert user_texts(call.model_requests[-1])[1:] == expected
+
+
 def test_a_failed_turn_is_not_saved_and_the_last_resort_is_tried_once(moved):
     call, saved = moved("hello", "break one", "break two", "break three")
     assert ("hello" in saved, "break" in saved, call.ended) == (True, False, "too many failures")

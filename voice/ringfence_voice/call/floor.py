@@ -32,8 +32,9 @@ class Floor(FloorState):
             return []
         commands, turn = self._react(event, now), self._turn
         if turn.committed and turn.failed is not None:
-            if turn.failed and self.expect == Expect():  # the apology asks for the same answer again
-                self.expect = turn.expect
+            if turn.failed:  # the apology asks for the same answer again
+                self._spill.turn_failed()
+                self.expect = turn.expect if self.expect == Expect() else self.expect
             commands += self._count(turn.failed)
             turn.failed = None
         commands += [e.SayPhrase("repeat")] * (self.at_rest and not self.ending.due and self._prompts.take_repeat())

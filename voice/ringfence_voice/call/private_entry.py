@@ -22,7 +22,7 @@ class SpillFilter:
         self._secrets: deque[str] = deque(maxlen=8)
         self._lengths_elsewhere: set[int] = set()  # of entries that were made in another process
         self._ended_at = self._until = -math.inf
-        self._was_short = False
+        self._was_short = self._is_latest_turn = self._is_asked_again = False
 
     @property
     def lengths(self) -> list[int]:
@@ -36,13 +36,19 @@ class SpillFilter:
     def entered(self, digits: str, expected: int | None, now: float) -> None:
         self._secrets.append(digits)
         self._ended_at, self._until, self._was_short = now, math.inf, len(digits) < (expected or 0)
+        self._is_latest_turn, self._is_asked_again = True, False
+
+    def turn_failed(self) -> None:
+        """If it was the entry's, the apology asks for the secret again, and the caller may put a digit right."""
+        self._is_asked_again = self._is_latest_turn
 
     def answered(self, aloud: bool) -> None:
         """The reply to the entry is over, so what the caller says now is an answer to it."""
         self._until = min(self._until, -math.inf if aloud else self._ended_at + SPILL_S)
 
     def moved_on(self) -> None:
-        self._until, self._was_short = -math.inf, False
+        self._until = -math.inf
+        self._was_short = self._is_latest_turn = self._is_asked_again = False
 
     def runs_on(self, began: float) -> bool:
         return began < min(self._until, self._ended_at + SPILL_S)
@@ -56,15 +62,18 @@ class SpillFilter:
 
     def may_hold_secret(self, digits: str) -> bool:
         """Allows for digits that were misheard, or missed."""
-        if digits and (self._was_short or (self._lengths_elsewhere and len(digits) >= SHORTEST_SECRET - 1)):
+        if digits and (self._was_short or self._is_asked_again):
             return True
-        return len(digits) >= SHORTEST_SECRET - 1 and any(_are_alike(digits, each) for each in self._secrets.copy())
+        if len(digits) < SHORTEST_SECRET - 1:
+            return False
+        return bool(self._lengths_elsewhere) or any(_are_alike(digits, each) for each in self._secrets.copy())
 
     def mask(self, text: str, spoken_at: float | None) -> str:
         groups = digit_groups(text) if self.has_secrets else []
         is_number = len(re.findall(r"[^\W\d_]+", replace_spans(text, _spans(groups), ""))) <= MAX_OTHER_WORDS
         over_reply = spoken_at is not None and spoken_at < self._until and sum(len(each.digits) for each in groups) > 2
-        if (spoken_at is not None and self.runs_on(spoken_at)) or (is_number and (over_reply or self._was_short)):
+        runs_on = spoken_at is not None and self.runs_on(spoken_at)
+        if runs_on or self._is_asked_again or (is_number and (over_reply or self._was_short)):
             spilled = [each for each in groups if len(each.digits) > 1 or not each.in_words]
         elif sum(len(each.digits) for each in groups) in self._lengths_elsewhere:
             spilled = groups
