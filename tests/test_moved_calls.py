@@ -14,9 +14,8 @@ from ringfence.store.call_reader import CallFilter, joined
 from ringfence_voice.call.private_entry import SpillFilter
 from ringfence_voice.server.console.pytest_case import pytest_case
 from ringfence_voice.testing.simulator import Simulator
-from simulated_record import record_of
+from simulated_record import everything_in, record_of
 from support import ROOT, last_asked, pcm_of, ringfence, take_turn, user_texts
-from test_record import everything_in
 from test_recording import sides_of
 
 DESK, BILLING = (f"{ROOT}/tests/agents/cashier.py:{name}" for name in ("agent", "billing"))

@@ -21,7 +21,7 @@ from ringfence.api.party import Party
 from ringfence.runtime.text import conversation
 from ringfence.store import Store, migrations
 from ringfence.store.call_reader import CallFilter
-from ringfence.store.schema import metadata
+from simulated_record import everything_in
 from store_lock import locked
 from support import ROOT, ringfence, take_turn, until
 
@@ -52,11 +52,6 @@ agent = Agent(
 )
 """
 PLAIN = "agent = Agent(model=lambda _: 'Noted.')"
-
-
-def everything_in(store):
-    with store.open().database.read() as connection:
-        return str([connection.execute(table.select()).all() for table in metadata.sorted_tables])
 
 
 def listed(store, **wanted):

@@ -23,6 +23,7 @@ from ringfence.api.party import Party
 from ringfence.api.scope import Scope, inside
 from ringfence.store import Store, migrations
 from ringfence.store.schema import REVISIONS, metadata
+from simulated_record import everything_in
 from support import APOLOGY, ROOT, ringfence, take_turn
 
 SAMPLE = ROOT / "tests/stores/format_0001.db"
@@ -187,11 +188,6 @@ def model(conversation):
     return ToolCall("tool") if last["content"] == "tool" else last["content"] if last["role"] == "tool" else "Noted."
 agent = Agent(model=model, tools=[tool], pre_processors=[PreProcessor(name="guard", execute=guard)])
 """
-
-
-def everything_in(store):
-    with store.open().database.read() as connection:
-        return str([connection.execute(table.select()).all() for table in metadata.sorted_tables])
 
 
 async def test_guards_and_tools_remember_a_caller_and_only_what_passed(open_session, store_url, monkeypatch):

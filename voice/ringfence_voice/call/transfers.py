@@ -10,22 +10,20 @@ from ringfence.api.actions import Transfer, TransferFailure
 from ringfence.common.failure import Failure
 from ringfence.turns.session import Session
 
-from ..audio.tones import tone
 from ..language.sentences import sentences_in
 from ..tts.voice import Voice
 from .briefing import briefing_text
-from .line import TRANSFER_WITHIN_S, Alarm, Briefing, Clock, Line, TransferOutcome, WarmLine
+from .line import TRANSFER_WITHIN_S, Briefing, Clock, Line, TransferOutcome, WarmLine
+from .ringback import ringing_back
 from .speaker import Monitor
 
 log = logging.getLogger("ringfence")
 OUTCOMES = ("connected", "moved", *get_args(TransferFailure))
-WAITING_HZ, WAITING_S, WAITING_EVERY_S, WAITING_GAIN = 425, 1.0, 4.0, 0.5  # like a phone that rings
 
 
 class Transfers:
     def __init__(self, session: Session, line: Line, clock: Clock, voice: Voice, monitors: Sequence[Monitor]) -> None:
         self._session, self._line, self._clock, self._voice, self._monitors = session, line, clock, voice, monitors
-        self._waiting_tone = Alarm(clock, self._play_waiting_tone)
 
     async def make(self, transfer: Transfer) -> TransferOutcome:
         if (outcome := await self._try(transfer)) != "connected":
@@ -57,14 +55,8 @@ class Transfers:
         if not isinstance(self._line, WarmLine):
             log.info("call %s: this line has no warm transfers, so nobody is briefed", self._session.party.call_id)
             return await self._line.transfer(transfer.number)
-        self._play_waiting_tone()
-        try:
+        with ringing_back(self._line, self._clock, self._monitors):
             return await self._line.warm_transfer(transfer.number, await self._briefing(transfer))
-        finally:
-            self._waiting_tone.set(None)
-            self._line.clear()
-            for monitor in self._monitors:
-                monitor.cleared(self._clock.time())
 
     async def _briefing(self, transfer: Transfer) -> Briefing:
         sentences = sentences_in(await briefing_text(self._session, transfer), self._session.languages.first)
@@ -82,10 +74,3 @@ class Transfers:
                 async for piece in pieces:
                     audio += piece
         return Briefing(" ".join(sentences), bytes(audio))
-
-    def _play_waiting_tone(self) -> None:
-        pcm, now = tone([WAITING_HZ], WAITING_S, self._line.rate, WAITING_GAIN), self._clock.time()
-        self._line.play(pcm)
-        for monitor in self._monitors:
-            monitor.played(pcm, now)
-        self._waiting_tone.set(now + WAITING_EVERY_S)

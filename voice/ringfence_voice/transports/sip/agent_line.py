@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import logging
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 
 from ringfence.api.call import PHONE_NUMBER
 from ringfence.api.party import Party
 
 from ...audio.dtmf import ToneDetector
 from ...audio.pcm import resample, seconds_in, size_of, to_pcm, to_samples
-from ...audio.tones import tone
 from ...call.line import Alarm, Briefing, Notice, TransferOutcome
+from ...call.ringback import ringing_back
 from ..protocol import Busy, CallSlot, NotPlaced, TransportContext
 from .dialog import Dialog
 from .line import NO_SLOT, SipLine
@@ -23,7 +23,6 @@ RING_FOR_S = 30.0
 BRIDGE_FOR_S = 4 * 3600.0
 PICKING_UP_S = 0.7  # in which a phone gets to an ear
 BRIEFINGS, DECIDE_WITHIN_S = 2, 5.0
-RINGBACK_HZ, RINGBACK_S, RINGBACK_EVERY_S = 425, 1.0, 4.0
 Dial = Callable[[str, str | None, float], Awaitable[SipLine]]  # a number, our own, and how long to ring
 
 
@@ -57,7 +56,7 @@ class AgentLine(SipLine):
             log.warning("call %s: the far end refused to transfer it. With --sip-server, we would", self._call_id)
             return "failed"
         log.info("call %s: the far end refused to transfer it, so it is being bridged", self._call_id)
-        with self._ringing_back():
+        with ringing_back(self, self._loop):
             return await self._connect(self._dial, number, None)
 
     async def warm_transfer(self, number: str, briefing: Briefing) -> TransferOutcome:
@@ -99,20 +98,6 @@ class AgentLine(SipLine):
                 await asyncio.wait_for(decided.wait(), seconds_in(len(audio), line.rate) + DECIDE_WITHIN_S)
                 return not line.over
         return False
-
-    @contextlib.contextmanager
-    def _ringing_back(self) -> Iterator[None]:
-        def ring() -> None:
-            self.play(tone([RINGBACK_HZ], RINGBACK_S, self.rate, gain=0.5))
-            again.set(self._loop.time() + RINGBACK_EVERY_S)
-
-        again = Alarm(self._loop, ring)
-        ring()
-        try:
-            yield
-        finally:
-            again.set(None)
-            self.clear()
 
     def end(self) -> None:
         """The agent has left."""
