@@ -8,6 +8,7 @@ import pytest
 
 from ringfence import StoreError
 from ringfence.api.party import Party
+from ringfence.runtime.text import conversation
 from ringfence.store import Store, write_queue
 from store_lock import locked
 from support import APOLOGY, take_turn
@@ -81,6 +82,17 @@ async def test_a_file_that_is_deleted_or_replaced_is_noticed(tmp_path, replaced)
                 await use
         (tmp_path / "moved").rename(path)
         assert await store.serve("read_user", {"user": "u"}) == {"a": 1}
+
+
+@pytest.mark.parametrize(("required", "reply"), [(True, APOLOGY), (False, "Fine.")])
+async def test_a_required_guard_does_not_decide_without_the_users_past(open_session, tmp_path, required, reply):
+    guard = f"PreProcessor(name='guard', execute=lambda *_: Proceed(), required={required})"
+    agent, party = f"agent = Agent(model=lambda _: 'Fine.', pre_processors=[{guard}])", Party(user_id="u")
+    runtime = (await open_session(agent, "web", party, str(path := tmp_path / "gone.db"))).runtime
+    await put(runtime.store, "u")
+    path.unlink()
+    async with conversation(runtime, party, "web") as session:
+        assert (await take_turn(session, "hello")).reply == reply
 
 
 def test_turns_past_the_queues_limit_are_reported(tmp_path, monkeypatch, caplog):

@@ -79,7 +79,8 @@ async def conversation(runtime: Runtime, party: Party, channel: str) -> AsyncIte
                 session.record.recalled(state)
                 await session.jobs.recall_turn_times()
             except StoreError as error:
-                log.error("call %s: answering without the earlier turns: %s", party.call_id, error)
+                log.error("call %s: going on without the earlier turns: %s", party.call_id, error)
+                session.processing.has_lost_the_past = True
         yield session
         await store.write_now(party)
     finally:

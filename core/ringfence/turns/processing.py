@@ -28,6 +28,7 @@ class Withheld(Exception):
 class Processing:
     def __init__(self, agent: AgentConfig, jobs: JobRunner, history: History) -> None:
         self._agent, self._jobs, self._history = agent, jobs, history
+        self.has_lost_the_past = False  # the user's state and earlier turns, by which a guard may decide
 
     async def preprocess(self, guards: Sequence[ProcessorInfo], turn: Turn) -> None:
         """Blocks the turn, fails it, or puts in its exchange what the model may be asked."""
@@ -35,7 +36,10 @@ class Processing:
         turn.exchange.checked[""], prompt = text_of(messages), self._history.prompt()
         for index, guard in enumerate(guards):
             began, before = time.perf_counter(), {"prompt": prompt, "earlier": self._history.earlier(guard.name)}
-            result = await self.run(guard, turn, messages, input=vars(turn.input) | before)
+            if guard.required and self.has_lost_the_past:
+                result: Any = Failure("the store could not be read")
+            else:
+                result = await self.run(guard, turn, messages, input=vars(turn.input) | before)
             if isinstance(result, Failure):
                 _note(turn, guard, "failed", began, result)
                 if guard.required or self._jobs.channel == VOICE:
