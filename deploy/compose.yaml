@@ -15,6 +15,7 @@ services:
     stop_grace_period: 40s # calls go on for 25 s after SIGTERM
     env_file: ${AGENT_FOLDER:?the full path of the folder that holds your agent}/.env
     environment:
+      RINGFENCE_HOST: ${RINGFENCE_HOST:-127.0.0.1} # plain HTTP, for a proxy with TLS on this machine
       RINGFENCE_API_KEY: ${RINGFENCE_API_KEY:?make one with openssl rand -hex 24}
       RINGFENCE_STORE: postgresql://ringfence@127.0.0.1:${POSTGRES_PORT:-5433}/ringfence
       PGPASSWORD: ${POSTGRES_PASSWORD:?make one with openssl rand -hex 24}

@@ -53,8 +53,9 @@ def test_the_compose_file_needs_its_secrets_and_gives_a_healthy_server(tmp_path,
         connection.execute("CREATE USER ringfence")
         connection.execute("CREATE DATABASE ringfence OWNER ringfence")
     image = dict(each.split("=", 1) for each in shlex.split(instructions("ENV")[0]))
-    here = {"PATH": os.environ["PATH"], "RINGFENCE_CACHE": str(cache_folder()), "RINGFENCE_HOST": "127.0.0.1"}
+    here = {"PATH": os.environ["PATH"], "RINGFENCE_CACHE": str(cache_folder())}
     settings = image | service["environment"] | here
+    assert settings["RINGFENCE_HOST"] == "127.0.0.1"
     monkeypatch.chdir(tmp_path)
     _, *check = json.loads(instructions("HEALTHCHECK")[0].partition("CMD ")[2])
 
