@@ -139,7 +139,8 @@ class Audit:
 def _describe(on_failure: OnFailure, words: str, ahead: list[str]) -> str:
     transfer = f" and is transferred to {on_failure.transfer}" * bool(on_failure.transfer)
     shadowed = f" It never gets a turn that {' or '.join(ahead)} stops first: see `priority`." * bool(ahead)
-    return f'if it fails, the caller hears "{words}"{transfer}.{shadowed}'
+    stop = "." * bool(transfer or not words.endswith((".", "?", "!")))
+    return f'if it fails, the caller hears "{words}"{transfer}{stop}{shadowed}'
 
 
 def _is_required(processors: Sequence[Processor], case: Case) -> bool:
