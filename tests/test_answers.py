@@ -1,5 +1,7 @@
 """Expected answers on a call: their values, their pauses, and numbers that are in doubt."""
 
+from datetime import date
+
 import pytest
 
 from dictation import Unsure, utterance
@@ -145,3 +147,10 @@ def test_with_vosk(dial, write_agent, question, name, text, value):
 def test_vosk_hears_a_spelling_by_example_words(dial, write_agent, speech, value):
     call = dial(write_agent(ASKING.replace("ASK", "call.expect_spelling()")), phone=True)
     assert call.say(speech).metadata["value"] == value
+
+
+@pytest.mark.parametrize(("question", "years_on"), [("What is your date of birth?", -95), ("When does it end?", 5)])
+def test_a_two_digit_year_of_birth_is_in_the_past(ask, question, years_on):
+    year = date.today().year + years_on
+    call = ask(f"expect_date() or call.say({question!r})")
+    assert call.type(f"3/14/{year % 100:02}").metadata["value"] == f"{year}-03-14"

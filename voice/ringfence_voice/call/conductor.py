@@ -170,8 +170,8 @@ class Conductor(ABC):
                 self._driver.interrupt()
                 self._silence()
             case e.Answer() | e.AnswerPrivately():
+                self._driver.answer(command, self.listener.reading_s, " ".join(self._question))
                 self._question.clear()
-                self._driver.answer(command, self.listener.reading_s)
             case e.Commit():
                 self._driver.commit()
             case e.MuteRecording(since) if self._recording:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ringfence import TextMessage
@@ -50,6 +51,7 @@ class TurnDriver(CallControl):
         self._agent, self._session, self._audience, self._allow_dial = agent, session, audience, allow_dial
         self._play, self._silence, self._tell, self._on_withdrawal = play, silence, tell, on_withdrawal
         self._responder: Responder | None = None
+        self._question = ""  # which the latest turn answers
         self._responding: asyncio.Task[None] | None = None
         session.actions.control = self
 
@@ -74,13 +76,15 @@ class TurnDriver(CallControl):
         else:
             self.say_phrase("no_transfer")
 
-    def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float) -> None:
+    def answer(self, command: e.Answer | e.AnswerPrivately, recognition_s: float, question: str) -> None:
         if isinstance(command, e.AnswerPrivately):
             turn = self._session.begin_private(command.entry, command.digits)
         else:
             lost = Failure("it raised an error, or gave no answer") if command.lost else None
             language, is_typed = self._session.languages.current, command.input.source == "typed"
-            reader = partial(read_answer_in, language, command.expect, is_typed=is_typed)
+            self._question = self._question if command.continues else question
+            expect = replace(command.expect, question=self._question)
+            reader = partial(read_answer_in, language, expect, is_typed=is_typed)
             turn = self._session.begin(
                 [TextMessage(command.text)], command.input, continues=command.continues, lost=lost, reader=reader
             )

@@ -38,7 +38,7 @@ def read_answer(expect: Expect, *parts: str, is_typed: bool = False) -> NormalFo
     if len(text) > MAX_ANSWER_CHARS:
         return None
     if expect.kind == "date":
-        return read_date(reduce(join_date, parts), expect.day_first)
+        return read_date(reduce(join_date, parts), expect.day_first, expect.question)
     if expect.kind == "spelling":
         if is_typed and text.isalpha():
             return NormalForm(text, text.upper(), "complete")

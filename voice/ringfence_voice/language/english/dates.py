@@ -19,6 +19,7 @@ YEARS = range(1850, 2200)
 MAX_YEARS_AHEAD = 10  # a two-digit year beyond this is in the last century
 MAX_WORDS = 14
 _WORD = re.compile(r"[\w':]+")
+_ASKS_FOR_BIRTH = re.compile(r"\b(birth|born\b|d\.?o\.?b\b|nacim|naissance|gebur|gebor|nascim)", re.IGNORECASE)
 _FIGURES = re.compile(r"[0-9]+(st|nd|rd|th)?")
 
 
@@ -28,7 +29,7 @@ class _Parse(NamedTuple):
     fields: tuple[str, ...]  # as they are to be written
 
 
-def read_date(text: str, day_first: bool | None) -> NormalForm | None:
+def read_date(text: str, day_first: bool | None, question: str = "") -> NormalForm | None:
     runs = list(_runs(text))
     dates = [(run, parses) for run in runs if (parses := _parses([word[0].lower() for word in run]))]
     if len(dates) != 1:
@@ -46,8 +47,10 @@ def read_date(text: str, day_first: bool | None) -> NormalForm | None:
         text = text[:start] + ("/" if all(map(str.isdigit, fields)) else " ").join(in_full) + text[end:]
     elif re.fullmatch(r"[\d ,]+", text[start:end]):  # or they would be taken for one number
         text = text[:start] + "/".join(fields) + text[end:]
-    value = parses[0].date.isoformat() if len({each.date for each in parses}) == 1 else None
-    year = fields[order.index("y")]
+    day, year = parses[0].date, fields[order.index("y")]
+    if len(year) == 2 and day > date.today() and _ASKS_FOR_BIRTH.search(question):
+        day = day.replace(year=day.year - 100)
+    value = day.isoformat() if len({each.date for each in parses}) == 1 else None
     return NormalForm(text, value, "may go on" if len(year) == 2 or year.endswith("0") else "complete")
 
 
