@@ -5,6 +5,7 @@
 
 The machines are Asterisk's recorded prompts, in the order in which its voicemail plays them. The people are clips from
 a set as `corpus.py` takes it. None of them is really answering a phone, so they test timing more than wording.
+A person who is asked whether they are still there replies with one recorded word.
 """
 
 import argparse
@@ -37,6 +38,7 @@ ANNOUNCEMENTS = ("vm-mailboxfull", "ss-noservice", "vm-nobodyavail", "priv-recor
 PEOPLE = ("short", "names", "numbers", "orders")
 MESSAGE = "Kindly ring us back."
 WATCH_S = 8.0  # after the last sound
+QUESTION = "still there"
 
 
 def leave_message(call, kind):
@@ -52,6 +54,7 @@ class Answer:
     name: str
     pcm: bytes
     beeps: bool = False
+    reply: bytes = b""
 
 
 def pause(seconds: float) -> bytes:
@@ -63,13 +66,15 @@ def speech(clip: Clip) -> bytes:
 
 
 def answers(clips: list[Clip], voices: list[Path], count: int) -> Iterator[Answer]:
-    draw = random.Random(0)
+    draw, replies = random.Random(0), random.Random(1)
     by_kind = {kind: [clip for clip in clips if clip.kind == kind] for kind in PEOPLE}
     names = [clip for clip in by_kind["names"] if clip.end - clip.start < 5]  # the rest are spelled slowly
     for kind in PEOPLE:
         for clip in draw.sample(by_kind[kind], min(count, len(by_kind[kind]))):
             label = "one word" if kind == "short" else "up to 5 s" if clip.end - clip.start <= 5 else "over 5 s"
-            yield Answer(f"person: {label}", clip.path.name, speech(clip))
+            yield Answer(
+                f"person: {label}", clip.path.name, speech(clip), reply=speech(replies.choice(by_kind["short"]))
+            )
     for sentences, label in ((0, "a word"), (1, "a word and a sentence"), (2, "a word and two sentences")):
         for _ in range(count // 2):
             said = [draw.choice(by_kind["short"]), *draw.sample(by_kind["orders"], sentences)]
@@ -90,13 +95,20 @@ def answers(clips: list[Clip], voices: list[Path], count: int) -> Iterator[Answe
 def judge(simulator: Simulator, answer: Answer, snr_db: float | None) -> dict[str, float]:
     sounds = pause(0.6) + answer.pcm
     call = simulator.dial(f"{__file__}:agent", answered_by=sounds, phone=True, snr_db=snr_db, wait=False)
-    call.wait(WATCH_S)
+    for _ in range(round(WATCH_S / 0.5)):
+        call.wait(0.5)
+        if QUESTION in call.audible:
+            call.send(pause(0.5) + answer.reply)
+            call.wait(WATCH_S)
+            break
     outcome, heard, audio = call.outcome, call.audible, bytes(call.agent_audio)
     call.hang_up()
     if answer.kind.startswith("person"):
         first_sound = seconds_in(len(audio) - len(audio.lstrip(b"\0")) - len(sounds), PHONE_BAND)
-        return {"right": outcome == "answered", **({"wait": first_sound} if "Good" in heard else {})}
+        is_right = outcome == "answered" and "Good" in heard
+        return {"right": is_right, "questioned": QUESTION in heard, **({"wait": first_sound} if is_right else {})}
     found = {"right": outcome == "machine", "greeted": "Good" in heard, "model asked": bool(call.model_requests)}
+    found["questioned"] = QUESTION in heard
     at_beep = audio[len(sounds + pause(0.06)) : len(sounds + pause(0.2))]  # a beep is known only once it has ended
     is_whole = heard.endswith(MESSAGE) and not any(at_beep) and any(audio[len(sounds) :])
     return found | ({"whole message after the beep": is_whole} if answer.beeps else {})
@@ -124,7 +136,10 @@ def main() -> None:
     for kind, measures in results.items():
         waits = measures.pop("wait", None)
         counts = [f"{name} {sum(values)} of {len(values)}" for name, values in measures.items()]
-        print(f"{kind}: {', '.join(counts)}" + (f", greeted after {statistics.median(waits):.1f} s" if waits else ""))
+        print(
+            f"{kind}: {', '.join(counts)}"
+            + (f", first spoken to after {statistics.median(waits):.1f} s" if waits else "")
+        )
 
 
 if __name__ == "__main__":

@@ -43,6 +43,50 @@ def test_a_beep_counts_for_a_while_after_the_greeting_has_begun(beep_at, outcome
     assert (detector.outcome, detector.is_settled) == (outcome, True)
 
 
+def after_a_long_greeting():
+    detector = AnswerDetector(0, leaves_message=True)
+    assert say(detector, "a good deal about the weather", 0.5, 8) is None
+    return detector
+
+
+def say(detector, words, began, ended):
+    detector.handle(e.SpeechStarted(), began)
+    return detector.handle(e.SpeechEnded("words", words), ended)
+
+
+def next_verdict(detector):
+    return detector.handle(e.TimePassed(), detector.deadline)
+
+
+def test_a_long_speaker_who_then_says_hello_is_greeted():
+    detector = after_a_long_greeting()
+    say(detector, "hello", 10, 10.4)
+    assert (next_verdict(detector), detector.outcome) == ("greet", "answered")
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdicts"),
+    [
+        (("yes i am", 12.3, 13), [None, "greet"]),
+        (("still there", 10.7, 11.8), [None, "fall silent", "leave message"]),  # an echo
+        (("leave a message", 12.3, 13), ["fall silent", "leave message"]),
+        (("more about the weather", 12.3, 19), ["fall silent", "leave message"]),
+    ],
+)
+def test_a_long_speaker_is_asked_and_greeted_only_for_a_reply(reply, verdicts):
+    detector = after_a_long_greeting()
+    assert next_verdict(detector) == "ask"
+    assert [say(detector, *reply), *(next_verdict(detector) for _ in verdicts[1:])] == verdicts
+
+
+def test_the_message_waits_for_the_recorder_though_noise_kept_the_beep_from_counting_as_sound():
+    detector = AnswerDetector(0, leaves_message=True)
+    detector.handle(e.SpeechStarted(), 0.7)
+    detector.handle(Beeped(), 6.6)
+    detector.handle(e.SpeechEnded("words", "the weather", silence=0.5), 6.7)
+    assert detector.deadline == pytest.approx(7.0)
+
+
 @pytest.mark.parametrize(
     ("words", "machine"),
     [

@@ -84,6 +84,19 @@ def test_a_screening_service_is_told_who_calls_and_the_person_who_picks_up_is_gr
     assert (call.say("Hello?").audible, call.outcome, call.model_requests) == (GREETING, "answered", [])
 
 
+@pytest.mark.parametrize("replies", [True, False])
+def test_a_long_speaker_is_told_nothing_until_they_reply(dial, replies):
+    welcome = "Good afternoon, this is the front desk of the garden centre on the north road, and we are open all day "
+    sound = synthesized(welcome + "for plants and tools and seeds")
+    call = dial(f"{AGENTS}:silent", state=ADA, answered_by=sound, echo_db=-15, wait=False)
+    while "there" not in call.audible and not call.ended:
+        call.wait(0.2)
+    call.wait(0.5)
+    call.say("Yes, I am.") if replies else call.wait()
+    expected = (f"Are you still there? {GREETING}", "answered") if replies else ("Are you still there?", "machine")
+    assert (call.audible, call.outcome, call.model_requests) == (*expected, [])
+
+
 def test_an_agent_that_talks_to_machines_greets_at_once(dial):
     call = dial(f"{AGENTS}:talking", state=ADA, answered_by="silence")
     assert (call.audible, first_sound_at(call) < 0.5) == (GREETING, True)

@@ -2,7 +2,9 @@
 TimePassed at `deadline`.
 
     listening ── a short greeting, or none ──> greeted ── a reply, or time ──> person
-        └── a machine's words, a long greeting or a beep ──> machine <──┘ (it talks on, or beeps)
+        ├── a machine's words or a beep ──> machine <──┘ (it talks on, or beeps)
+        └── a long greeting, and no beep ──> asked ── a reply ──> greeted
+                                               └── none, or more of the same ──> machine
     machine ── the beep, or silence ──> message ── voicemail ──> over
                                            └── screening ──> screened ── a short greeting ──> greeted
 """
@@ -20,7 +22,9 @@ SILENCE_S = 2.5  # before somebody who says nothing is greeted
 RINGING_S, BETWEEN_RINGS_S = 0.8, 4.5  # a switchboard may answer, and then ring
 SHORT_S, SHORT_PAUSE_S = 1.0, 0.7  # "Hello?"
 LONGER_PAUSE_S = 1.3  # a recording's pauses between sentences are shorter
-LONG_S = 5.0  # of greeting, which few people reach
+LONG_S, LONGEST_S = 5.0, 30.0  # of greeting, which few people reach, and none
+ASK_AFTER_S = 2.5  # of silence after a long greeting, in which most recorders beep
+ASKING_S, REPLY_WITHIN_S = 1.5, 5.0  # from the start of "Are you still there?"
 BEEP_DUE_S = 3.0  # of silence, after which a machine is taken to have no beep
 SCREENER_PAUSE_S = 1.2
 AFTER_BEEP_S, AFTER_LONE_BEEP_S = 0.4, 1.5  # a beep before any words may only say that the call is recorded
@@ -41,8 +45,8 @@ class MessageLeft:
     pass
 
 
-Phase = Literal["listening", "greeted", "person", "machine", "message", "screened", "over"]
-Verdict = Literal["greet", "fall silent", "leave message", "hang up"]
+Phase = Literal["listening", "asked", "greeted", "person", "machine", "message", "screened", "over"]
+Verdict = Literal["ask", "greet", "fall silent", "leave message", "hang up"]
 
 
 class AnswerDetector:
@@ -55,7 +59,8 @@ class AnswerDetector:
         self._began: float | None = None  # the present sound
         self._words, self._spoken_s = "", 0.0
         self._beeped_at = self._talks_on_until = -NEVER
-        self._may_start_again = False
+        self._may_start_again = self._is_long = False
+        self._asking_until = -NEVER
 
     @property
     def outcome(self) -> Outcome:
@@ -89,7 +94,7 @@ class AnswerDetector:
                 return self._hear(event, began, max(now - event.silence, began))
             case Beeped():
                 return self._hear_beep(now)
-            case e.KeyPressed() | e.Typed() if self.phase in ("listening", "screened", "greeted"):
+            case e.KeyPressed() | e.Typed() if self.phase in ("listening", "asked", "screened", "greeted"):
                 verdict = None if self.phase == "greeted" else self._greet(now)
                 self.phase = "person"
                 return verdict
@@ -115,6 +120,8 @@ class AnswerDetector:
             self.phase = "person"
             return None
         words = heard.input.words or heard.text
+        if self.phase == "asked" and ended <= self._asking_until and not invites_reply(words):
+            return None  # it may be our own echo, and is no reply
         self._words, self._spoken_s = f"{self._words} {words}"[-1000:], self._spoken_s + max(ended - began, 0.1)
         machine = machine_in(self._words, are_first_words=self.phase != "greeted")
         if self.phase == "greeted" and not machine:
@@ -123,14 +130,15 @@ class AnswerDetector:
         if self.phase == "screened" and machine != "voicemail" and (machine or asks_to_wait(words)):
             self._words, self._spoken_s, self._due = "", 0.0, NEVER  # such as "Thanks. Please stay on the line."
             return None
-        is_long = self._spoken_s >= LONG_S and not invites_reply(words)
-        if machine or is_long or self.phase == "machine":
+        self._is_long = self._spoken_s >= LONG_S and not invites_reply(words)
+        is_too_long = self._is_long and (self.phase == "asked" or self._spoken_s >= LONGEST_S)
+        if machine or is_too_long or self.phase == "machine":
             kind = machine or self.machine or "voicemail"
             pause = AFTER_BEEP_S if is_beep else SCREENER_PAUSE_S if kind == "screening" else BEEP_DUE_S
-            return self._found(kind, ended + pause)
+            return self._found(kind, max(ended, self._beeped_at) + pause)  # in noise, a beep is not heard as speech
         is_brief = self._spoken_s <= SHORT_S or invites_reply(words)
         self._beeped_at = self._beeped_at if is_beep else -NEVER
-        self._due = ended + (SHORT_PAUSE_S if is_brief else LONGER_PAUSE_S)
+        self._due = ended + (ASK_AFTER_S if self._is_long else SHORT_PAUSE_S if is_brief else LONGER_PAUSE_S)
         return None
 
     def _hear_beep(self, now: float) -> Verdict | None:
@@ -158,14 +166,22 @@ class AnswerDetector:
             self._may_start_again = self._beeped_at == -NEVER
             self.phase, self._due, self._give_up_at = "message", NEVER, now + GIVE_UP_AFTER_S
             return "leave message"
-        return self._found("voicemail", now) if self._beeped_at > -NEVER else self._greet(now)
+        if self._beeped_at > -NEVER or (self.phase == "asked" and not self._spoken_s):
+            return self._found("voicemail", now)
+        return self._ask(now) if self._is_long else self._greet(now)
+
+    def _ask(self, now: float) -> Verdict:
+        """Length alone does not tell a receptionist from a recording. The question gives nothing away."""
+        self.phase, self._spoken_s, self._is_long = "asked", 0.0, False
+        self._asking_until, self._due = now + ASKING_S, now + REPLY_WITHIN_S
+        return "ask"
 
     def _found(self, machine: Machine, due: float) -> Verdict | None:
-        was_greeted = self.phase == "greeted"
+        may_be_speaking = self.phase in ("asked", "greeted")
         self.phase, self.machine, self._due = "machine", machine, due
         if not self._leaves_message:
             return self._hang_up()
-        return "fall silent" if was_greeted else None
+        return "fall silent" if may_be_speaking else None
 
     def _greet(self, now: float) -> Verdict:
         self.phase, self.machine = "greeted", None

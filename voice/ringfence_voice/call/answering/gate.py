@@ -54,7 +54,7 @@ class AnswerGate:
 
     @property
     def may_speak(self) -> bool:
-        return self.is_open or self._detector.phase == "message"
+        return self.is_open or self._detector.phase in ("asked", "message")
 
     @property
     def at_rest(self) -> bool:
@@ -103,6 +103,8 @@ class AnswerGate:
     def _handle(self, event: e.Event | Beeped | MessageLeft) -> None:
         detector = self._detector
         match detector.handle(event, self._clock.time()):
+            case "ask":
+                self._driver.say_phrase("idle")
             case "greet":
                 self._greet()
             case "fall silent":
