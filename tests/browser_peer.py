@@ -13,7 +13,7 @@ from aiortc import MediaStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSes
 from aiortc.mediastreams import MediaStreamError
 
 from ringfence_voice.audio.files import frame_of, pcm_of
-from ringfence_voice.transports.webrtc.reordering import reorder_without_delay
+from ringfence_voice.transports.webrtc.reordering import JitterBuffer
 
 RATE = 16000
 FRAME = 640
@@ -57,7 +57,7 @@ class Client:
         keep_to_loopback(self.peer)
         for each in (self.peer.sctp, self.peer.getReceivers()[0]) if relay else ():
             each.transport.transport._connection._transport_policy = TransportPolicy.RELAY
-        reorder_without_delay(self.peer.getReceivers()[0])
+        JitterBuffer().install(self.peer.getReceivers()[0])
 
     async def _listen(self, track):
         resampler = av.AudioResampler("s16", "mono", RATE)

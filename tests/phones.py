@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import UUID
 
 import aiohttp
+from aiortc.rtp import is_rtcp
 
 import carrier
 from browser_peer import browse
@@ -91,6 +92,9 @@ class CarrierPhone(Phone):
         with suppress(ConnectionError):  # between streams
             await self.stream.media(frame)
 
+    def lose(self, packets):
+        self.stream.chunks += packets
+
     async def follow(self):
         try:
             await self._follow_stream()
@@ -165,6 +169,10 @@ class SipPhone(Phone):
     def vanish(self):
         self.muted = True
 
+    def lose(self, packets):
+        self.peer.number += packets
+        self.peer.timestamp += packets * FRAME // 2
+
     def refuse_transfers(self):
         self.peer.answers["REFER"] = 403
 
@@ -201,6 +209,16 @@ class BrowserPhone(Phone):
 
     async def hang_up(self):
         await self.client.http.delete(self.client.location)
+
+    def lose(self, packets):
+        transport = self.client.peer.getSenders()[0].transport
+        send, fates = transport._send_rtp, iter(range(packets))
+
+        async def send_some(data):
+            if is_rtcp(data) or next(fates, None) is None:
+                await send(data)
+
+        transport._send_rtp = send_some
 
     def vanish(self):
         for protocol in self.client.peer.sctp.transport.transport._connection._protocols:

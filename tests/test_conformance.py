@@ -142,6 +142,21 @@ async def test_a_line(exchange, line, ringfence_simulator):
             group.create_task(run(scenario))
 
 
+async def test_speech_with_a_burst_of_loss_makes_no_turn_on_any_line_that_numbers_its_packets(exchange):
+    async def lose_a_word(line):
+        async with exchange.dial(line) as phone:
+            phone.say("refund_no_number")
+            unsent = phone.client.microphone.queued if line == "webrtc" else phone.queued
+            half = len(unsent) / 2
+            await until(lambda: len(unsent) < half)
+            phone.lose(10)
+            await until(lambda: phone.sound_at)
+            await phone.press("701#")
+            assert (await exchange.turn(phone, 1))["user"] == "701"
+
+    await asyncio.gather(*map(lose_a_word, ("twilio", "telnyx", "sip", "webrtc")))
+
+
 async def test_a_peer_that_vanishes_is_noticed_on_every_line(exchange):
     async def vanish(line):
         async with exchange.dial(line) as phone:

@@ -34,3 +34,15 @@ class Reorderer(Generic[T]):
             due = (due + 1) % WRAP
         self._next = due
         return packets
+
+
+class LossCounter:
+    """Reads the sequence numbers of packets that are in order. A sender that suppresses silence skips none."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+
+    def lost_before(self, number: int) -> int:
+        last, self._last = self._last, number
+        skipped = 0 if last is None else (number - last - 1) % WRAP
+        return skipped if skipped < WRAP // 2 else 0  # or the sender has restarted

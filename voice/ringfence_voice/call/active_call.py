@@ -20,7 +20,7 @@ MAX_TYPED_CHARS = 4000
 
 
 class ActiveCall(Conductor):
-    """A transport calls `hear`, `press`, `type` and `hang_up`, and awaits `run`."""
+    """A transport calls `hear`, `lose`, `press`, `type` and `hang_up`, and awaits `run`."""
 
     async def run(self) -> str:
         """Hold the call until either side ends it. Returns the reason."""
@@ -47,6 +47,10 @@ class ActiveCall(Conductor):
     def hear(self, pcm: bytes) -> None:
         if not (self.ended or self._intake.hear(pcm)):
             self.hang_up("audio was sent faster than real time")
+
+    def lose(self, seconds: float) -> None:
+        """So much of the caller's audio will never come. Call it before `hear` with what follows, or any filler."""
+        self._intake.lose(seconds)
 
     def press(self, key: object) -> None:
         self._intake.press(check_key(key))

@@ -156,6 +156,8 @@ class Floor(FloorState):
     # The caller's input
 
     def _hear(self, heard: e.SpeechEnded, speech: CallerSpeech, now: float) -> Commands:
+        if heard.has_gap:
+            return self._hear_with_gap(heard, speech.began, now)
         turn, over_agent = self._turn, self.thinking or speech.is_over_reply
         is_turn = heard.sound in ("words", "lost") or (heard.sound == "backchannel" and not over_agent)
         if heard.sound == "unclear" and self.expect.is_number and not over_agent:
@@ -166,6 +168,17 @@ class Floor(FloorState):
         commands = self._take_speech(heard, speech.began, now) if is_turn else []
         if heard.sound == "unclear" and not is_turn and (self._continuing or not over_agent):
             self._prompts.owe_repeat(is_tones=bool(self._keypad.keys) or self._keypad.is_warm(now))
+        self._caller, self._continuing = None, self._continuing and self._turn.is_keyed
+        return [*commands, e.ResumeSpeech()]
+
+    def _hear_with_gap(self, heard: e.SpeechEnded, began: float, now: float) -> Commands:
+        """These were words, so they are asked for again even if they were said over the agent."""
+        is_private = self.entries.private
+        commands: Commands = [e.MuteRecording(began)] * bool(is_private or digits_in(heard.text))  # no guard sees it
+        if is_private:
+            commands += self._doubt(heard, began, now)
+        else:
+            self._prompts.owe_repeat(is_tones=False)
         self._caller, self._continuing = None, self._continuing and self._turn.is_keyed
         return [*commands, e.ResumeSpeech()]
 

@@ -16,3 +16,4 @@ class SpeechEnded:
     input: Input = Input("spoken")
     silence: float = 0.0  # seconds waited since the last speech
     cut_off: bool = False  # by the cap on a turn's length
+    has_gap: bool = False  # it is unclear only because the line lost some of it

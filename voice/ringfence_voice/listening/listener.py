@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ from .echo.canceller import EchoCanceller
 from .endpointing.endpointer import ECHO, READ_EARLY_S, READ_LATE_S, WORDS_DUE_S, Endpointer, Reading, read_after
 from .endpointing.pace import Pace
 from .events import SpeechEnded
+from .gaps import LONG_PAUSE_S, Gaps
 from .room import NOISY_ABOVE_DB, Room
 from .transcriber import Delivery, Transcriber
 from .vad.fallback import DetectionWithFallback
@@ -54,6 +55,7 @@ class _Utterance:
     pauses: int = 0
     put_off: bool = False
     is_partial: bool = False
+    has_gap: bool = False
     reading: Reading | None = None  # of the present pause
 
 
@@ -87,6 +89,7 @@ class Listener:
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_FRAMES)
         self._loud_frames = 0
         self._pace = Pace()
+        self._gaps = Gaps()
         self._since_words = math.inf  # seconds from the last turn's speech
         self._utterance: _Utterance | None = None
         self._closed = False
@@ -135,10 +138,16 @@ class Listener:
         for _ in range(round(seconds / FRAME_S)):
             self._step(bytes(self._frame_size), False)
 
+    def lose(self, seconds: float) -> None:
+        """The line has lost so much audio, after what was last fed."""
+        if self._gaps.lose(seconds) and self._utterance:
+            self._utterance.has_gap = True
+
     def _step(self, frame: bytes, speech: bool, is_voice: bool = False) -> None:
         self._loud_frames = self._loud_frames + 1 if speech else 0
         self._lead_in.append(frame)
         self._since_words += FRAME_S
+        self._gaps.frame_came()
         if self._utterance:
             self._utterance.voice_frames += is_voice
             self._extend(self._utterance, frame)
@@ -152,6 +161,7 @@ class Listener:
         held = deque[bytes](maxlen=None if is_noisy else HELD_FRAMES)  # noise may hide a soft word in a pause
         pause_frames = round(read_after(is_noisy) / FRAME_S)
         self._utterance = _Utterance(self._on_start(), list(self._lead_in), pause_frames, noise_db, held)
+        self._utterance.has_gap = self._gaps.is_recent
         if self._switch:
             self.work.start(self._make_switch(self._switch))
         if noise_db > NOISY_ABOVE_DB:
@@ -243,6 +253,8 @@ class Listener:
         if (reading := utterance.reading) is None:
             return
         silence, cut_off = utterance.silent * FRAME_S, self._too_long(utterance)
+        if utterance.has_gap and not cut_off and (silence < LONG_PAUSE_S or self._gaps.is_recent):
+            return  # the words no longer show whether the caller has finished
         if reading.review and (reading.is_draft if cut_off else self._endpointer.is_review_due(reading, silence)):
             utterance.reading = None
             self.work.start(self._take_reading(utterance, utterance.pauses, reading.review))
@@ -250,7 +262,9 @@ class Listener:
             self._utterance, self._since_words = None, silence if reading.sound == "words" else math.inf
             self.work.start(self._run(self._transcriber.next_utterance))
             self._lead_in = deque(utterance.held, maxlen=LEAD_IN_FRAMES)
-            self._on_end(reading.as_event(silence, cut_off, utterance.is_partial))
+            has_gap = utterance.has_gap and reading is not ECHO
+            heard = reading.as_event(silence, cut_off, utterance.is_partial or has_gap)
+            self._on_end(replace(heard, has_gap=True) if has_gap and reading.sound == "words" else heard)
 
     async def close(self) -> None:
         self._utterance, self._closed = None, True

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from fastapi import WebSocket, WebSocketDisconnect
 
-from ...audio.jitter import Reorderer
+from ...audio.jitter import LossCounter, Reorderer
 from ...audio.pcm import FRAME_S, PHONE_BAND, seconds_in, size_of, to_ulaw
 from ...call.active_call import ActiveCall
 from ...call.keypad import check_key
@@ -39,7 +39,8 @@ class Stream:
         self._is_left = False
         self._marks = 0
         self._played: Callable[[], None] | None = None
-        self._order: Reorderer[bytes] = Reorderer()
+        self._order: Reorderer[tuple[int, bytes]] = Reorderer()
+        self._losses = LossCounter()
         self._keys: list[tuple[str, str]] = []
         self._over = asyncio.Event()
 
@@ -134,9 +135,15 @@ class Stream:
             packet = base64.b64decode(media["payload"], validate=True)
         except ValueError:
             raise ValueError("a media payload is not base64") from None
-        in_order = self._dialect.keeps_order or "chunk" not in media
-        for each in [packet] if in_order else self._order.add(int(media["chunk"]), packet):
-            call.hear(self._decode(each))
+        if "chunk" not in media:
+            call.hear(self._decode(packet))
+            return
+        chunk = int(media["chunk"]), packet
+        for number, each in [chunk] if self._dialect.keeps_order else self._order.add(chunk[0], chunk):
+            pcm = self._decode(each)
+            if lost := self._losses.lost_before(number):
+                call.lose(lost * (seconds_in(len(pcm), self.rate) or FRAME_S))
+            call.hear(pcm)
 
     def _press(self, call: ActiveCall, key: str, moment: str) -> None:
         def press_in_order() -> None:

@@ -44,7 +44,7 @@ class AgentLine(SipLine):
         # The slot stays ours, since a bridged call outlasts the agent's part in it.
         call = self._context.answer(NO_SLOT, self, party)
         self.on_hold, self.on_end = call.hold, call.hang_up
-        self.listen(call.hear, call.press)
+        self.listen(call.hear, call.press, call.lose)
 
     def notify(self, notice: Notice) -> None:
         """A phone line has nowhere to show text."""

@@ -61,8 +61,13 @@ class SipLine(Media):
         elif await self._confirm(self._agree(invite), awaits_answer=not invite.request.body):
             on_answered()
 
-    def listen(self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None]) -> None:
-        self.start(on_audio, on_key, lambda: self.stop(DEAD_LINE))
+    def listen(
+        self,
+        on_audio: Callable[[bytes], None],
+        on_key: Callable[[str], None],
+        on_loss: Callable[[float], None] | None = None,
+    ) -> None:
+        self.start(on_audio, on_key, lambda: self.stop(DEAD_LINE), on_loss)
         self._follow_hold()
 
     def bridge_to(self, other: "SipLine") -> None:

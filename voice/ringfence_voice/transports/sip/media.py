@@ -117,13 +117,20 @@ class Media(Playout):
                 self._rtcp_latch.aim(theirs.host, theirs.rtcp_port)
 
     def start(
-        self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None], on_dead: Callable[[], None]
+        self,
+        on_audio: Callable[[bytes], None],
+        on_key: Callable[[str], None],
+        on_dead: Callable[[], None],
+        on_loss: Callable[[float], None] | None = None,
     ) -> None:
         """Call it again to send what is heard elsewhere."""
         self._on_audio, self._on_key, self._on_dead, self._heard_at = on_audio, on_key, on_dead, self._loop.time()
+        self._on_loss = on_loss
         if self._receiver or self._udp.fileno() < 0:
             return
-        self._receiver = Receiver(lambda pcm: self._on_audio(pcm), lambda key: self._take_key(key, "event"), self.rate)
+        self._receiver = Receiver(
+            lambda pcm: self._on_audio(pcm), lambda key: self._take_key(key, "event"), self.rate, self._take_loss
+        )
         for udp in filter(None, (self._udp, self._rtcp_udp)):
             self._loop.add_reader(udp.fileno(), self._read, udp)
         self._frame_clock.join(self._tick)
@@ -162,6 +169,10 @@ class Media(Playout):
         if self._key_reports.is_new(key, way, self._loop.time()):
             self._on_key(key)
 
+    def _take_loss(self, seconds: float) -> None:
+        if self._on_loss:
+            self._on_loss(seconds)
+
     def _read(self, udp: socket.socket) -> None:
         try:
             sealed, (host, port, *_) = udp.recvfrom(MAX_DATAGRAM)
@@ -182,7 +193,9 @@ class Media(Playout):
             latch.heard(source, now)
             is_audio = theirs.formats.get(packet.kind) == theirs.codec
             self._reporter.count(packet, round(now * clock_of(theirs.codec)) if is_audio else None)
-            if not theirs.on_hold:  # or their hold music would be taken for the caller
+            if theirs.on_hold:  # or their hold music would be taken for the caller
+                receiver.skip()
+            else:
                 receiver.add(packet, theirs)
                 if not is_audio and receiver.key_beat == receiver.beats:
                     self._key_reports.still_down("event", now)

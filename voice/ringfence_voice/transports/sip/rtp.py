@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...audio.codecs import CODECS, Coder, clock_of
-from ...audio.jitter import Reorderer
-from ...audio.pcm import FRAME_S, PHONE_BAND, size_of, to_pcm, to_samples
+from ...audio.jitter import LossCounter, Reorderer
+from ...audio.pcm import FRAME_S, PHONE_BAND, seconds_in, size_of, to_pcm, to_samples
 from .key_events import KeyReader, key_payloads
 from .sdp import KEYS, STATIC_FORMATS, Description
 
@@ -81,16 +81,22 @@ class Sender:
 
 
 class Receiver:
-    def __init__(self, on_audio: Callable[[bytes], None], on_key: Callable[[str], None], rate: int = PHONE_BAND):
+    def __init__(
+        self,
+        on_audio: Callable[[bytes], None],
+        on_key: Callable[[str], None],
+        rate: int = PHONE_BAND,
+        on_loss: Callable[[float], None] = lambda seconds: None,
+    ) -> None:
         self.key_beat = -1  # when a key was last reported down
         self.beats = 0
-        self._on_audio, self._on_key, self._rate = on_audio, on_key, rate
+        self._on_audio, self._on_key, self._on_loss, self._rate = on_audio, on_key, on_loss, rate
         self._silence = bytes(size_of(FRAME_S, rate))
         self._order: Reorderer[Packet] = Reorderer()
         self._decoders: dict[str, Coder] = {}
         self._keys = KeyReader()
         self._source: int | None = None
-        self._last_number = 0
+        self._losses = LossCounter()
         self._due: int | None = None  # the next audio's timestamp
         self._last_audio = b""
         self._quiet_beats = 0
@@ -99,10 +105,14 @@ class Receiver:
     def add(self, packet: Packet, theirs: Description) -> None:
         if packet.source != self._source:
             self._source, self._order, self._due = packet.source, Reorderer(), None
-            self._last_number = packet.number - 1
+            self._losses = LossCounter()
         self._quiet_beats = 0
         for each in self._order.add(packet.number, packet):
             self._take(each, theirs)
+
+    def skip(self) -> None:
+        """A packet was left out on purpose, so it is no loss."""
+        self._source = None
 
     def beat(self, theirs: Description) -> None:
         self.beats, self._quiet_beats = self.beats + 1, self._quiet_beats + 1
@@ -113,7 +123,8 @@ class Receiver:
             self._on_audio(self._silence)
 
     def _take(self, packet: Packet, theirs: Description) -> None:
-        lost, self._last_number = (packet.number - self._last_number - 1) & 0xFFFF, packet.number
+        if lost := self._losses.lost_before(packet.number):
+            self._report_loss(lost, packet, theirs)
         name = theirs.formats.get(packet.kind) or STATIC_FORMATS.get(packet.kind, "")
         if name in CODECS:
             self._play(packet, name, bool(lost))
@@ -123,6 +134,12 @@ class Receiver:
             self.key_beat = self.beats
         elif packet.kind == COMFORT_NOISE:  # the peer will send nothing until there is speech again
             self._is_silent, self._due = True, None
+
+    def _report_loss(self, lost: int, packet: Packet, theirs: Description) -> None:
+        seconds = lost * (seconds_in(len(self._last_audio), self._rate) or FRAME_S)
+        if self._due is not None:  # a relay may renumber a stream that has no hole
+            seconds = min(seconds, ((packet.timestamp - self._due) & 0xFFFFFFFF) / clock_of(theirs.codec))
+        self._on_loss(seconds)
 
     def _play(self, packet: Packet, codec: str, lost: bool) -> None:
         decode = self._decoders.get(codec) or self._decoders.setdefault(codec, CODECS[codec].decoder(self._rate))

@@ -22,7 +22,7 @@ from ...call.line import DEAD_LINE, Notice
 from . import ice
 from .ports import MediaPort
 from .reach import reach_of
-from .reordering import reorder_without_delay
+from .reordering import JitterBuffer
 from .settings import WebRtcSettings
 from .tracks import VoiceTrack
 
@@ -51,6 +51,7 @@ class WebRtcLine(Playout):
         self._connected = asyncio.Event()
         self._over = asyncio.Event()
         self._tasks = Tasks()
+        self._jitter_buffer = JitterBuffer()
         self._peer.on("datachannel", self._attach)
         self._peer.on("connectionstatechange", self._state_changed)
 
@@ -61,7 +62,7 @@ class WebRtcLine(Playout):
             _check(SessionDescription.parse(offer))
             await self._peer.setRemoteDescription(RTCSessionDescription(offer, "offer"))
             (audio,) = self._peer.getTransceivers()
-            reorder_without_delay(audio.receiver)
+            self._jitter_buffer.install(audio.receiver)
             self._peer.addTrack(VoiceTrack(self))
             audio._codecs = [codec for codec in audio._codecs if codec.mimeType.lower() == "audio/opus"]
             ice.take_over(self._peer, port, self._settings, self._hold, self._went_dead)
@@ -124,6 +125,8 @@ class WebRtcLine(Playout):
         resampler = av.AudioResampler("s16", "mono", self.rate, threads=1)  # by default, one for each core
         with contextlib.suppress(MediaStreamError):
             while isinstance(frame := await track.recv(), av.AudioFrame):
+                if lost := self._jitter_buffer.lost_before(frame.pts or 0, frame.samples):
+                    call.lose(lost)
                 frame.pts = None
                 for converted in resampler.resample(frame):
                     call.hear(pcm_of(converted))
