@@ -11,7 +11,7 @@ from carrier import CREDENTIALS
 from host_app import HostApp
 from on_record import call_on_record, calls_started
 from phones import CERTIFICATE, EVERY_LINE, LINES
-from support import Server, apology_sound, likeness, until
+from support import Server, apology_sound, likeness, pcm_of, until
 
 
 class Exchange:
@@ -145,11 +145,17 @@ async def test_a_line(exchange, line, ringfence_simulator):
 async def test_speech_with_a_burst_of_loss_makes_no_turn_on_any_line_that_numbers_its_packets(exchange):
     async def lose_a_word(line):
         async with exchange.dial(line) as phone:
-            phone.say("refund_no_number")
-            unsent = phone.client.microphone.queued if line == "webrtc" else phone.queued
-            half = len(unsent) / 2
-            await until(lambda: len(unsent) < half)
-            phone.lose(10)
+            source, step = (phone.client.microphone, "recv") if line == "webrtc" else (phone, "send")
+            phone.speak(bytes(4 * 8000) + pcm_of("refund_no_number", 8000))
+            go_on, last_second = getattr(source, step), 2 * phone.rate
+
+            async def lose_when_due(*frame):  # by the audio and not the clock, so that a busy machine cannot miss it
+                if len(source.queued) < last_second:
+                    setattr(source, step, go_on)
+                    phone.lose(10)
+                return await go_on(*frame)
+
+            setattr(source, step, lose_when_due)
             await until(lambda: phone.sound_at)
             await phone.press("701#")
             assert (await exchange.turn(phone, 1))["user"] == "701"
