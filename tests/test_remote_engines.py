@@ -250,7 +250,7 @@ def test_a_flag_beats_the_agents_choice_which_beats_a_variable(monkeypatch):
         SpeechEngines(SpeechSettings.read({"stt": f"{__name__}:ears"})).recognizer(Agent(model=print, stt=mine)) is ears
     )
     with pytest.raises(RingfenceError, match="The agent's `stt` must be a Recognizer"):
-        SpeechEngines(SpeechSettings()).recognizer(Agent(model=print, stt=7))
+        SpeechEngines(SpeechSettings()).recognizer(Agent(model=print, stt=object()))
 
 
 def test_one_server_holds_engines_for_several_languages():

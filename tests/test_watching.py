@@ -71,7 +71,7 @@ async def test_off_loopback_every_route_needs_a_credential(tmp_path):
                 ("get", "/openapi.json"),
             ]
             statuses = {path: (await http.request(method, re.sub("{.*}", "x", path))).status for method, path in routes}
-    expected = {path: 403 if path.endswith(("/voice", "/after")) else 401 for path in statuses}
+    expected = {path: 403 if path.startswith(("/twilio/", "/telnyx/", "/plivo/")) else 401 for path in statuses}
     assert (statuses, len(statuses) > 18) == (expected | dict.fromkeys(public, 200) | {"/webrtc/{secret}": 404}, True)
 
 
