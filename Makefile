@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FIXTURES := $(addprefix audio_fixtures/,order_status.wav refund_no_number.wav outage.wav)
 
-.PHONY: demo test test-peers lint benchmark
+.PHONY: demo test test-slow test-peers lint benchmark
 
 demo: .venv/installed
 	$(BIN)/ringfence call $(FIXTURES) --out reply.wav
@@ -11,7 +11,10 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q core voice  # the tests start hundreds of processes
-	$(BIN)/pytest -n 4 --dist worksteal -m 'not peers'
+	$(BIN)/pytest -n 4 --dist worksteal -m 'not slow and not peers'
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 3 --dist worksteal -m 'slow and not peers'
 
 test-peers: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m peers

@@ -105,6 +105,7 @@ def test_a_change_of_rate_within_a_file(heard):
     assert min(likeness(both, PCM, RATE), likeness(both, second, RATE)) > 0.9
 
 
+@pytest.mark.slow
 def test_a_long_file_is_never_in_memory(tmp_path):
     long = np.resize(SPEECH, 600 * RATE)
     (path := tmp_path / "long.wav").write_bytes(with_length(wav(long, -long), 0))

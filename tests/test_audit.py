@@ -10,6 +10,7 @@ from ringfence_voice.testing.audit import Audit, Case
 from ringfence_voice.testing.callers import BUILT_IN
 from support import apology_sound, likeness, ringfence
 
+pytestmark = pytest.mark.slow
 TARGET = "PreProcessor(name='target', execute=lambda *_: Proceed())"
 
 

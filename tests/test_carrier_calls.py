@@ -18,6 +18,7 @@ from ringfence import RingfenceError
 from ringfence_voice import call_outcome, place_call
 from support import ROOT, Server, free_port, ringfence, until
 
+pytestmark = pytest.mark.slow
 KEY = "a-key-of-sixteen-characters"
 AGENTS = [f"{ROOT}/tests/agents/receptionist.py:agent", f"+15550188={ROOT}/tests/agents/receptionist.py:pharmacy"]
 NUMBERS = (f"+1555{number:04}" for number in itertools.count(1000))

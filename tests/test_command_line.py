@@ -63,6 +63,7 @@ def test_the_demo_call(recognizer):
     ],
     ids=range(5),
 )
+@pytest.mark.slow
 def test_a_bad_recording_is_named_and_the_old_reply_file_is_kept(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "bad.wav").write_bytes(content)
@@ -95,6 +96,7 @@ def test_reply_files_of_every_kind(tmp_path, name):
         (["good.py", "--public-url", "voice.example.com"], "--public-url must look like"),
     ],
 )
+@pytest.mark.slow
 def test_a_server_that_cannot_start_says_why(tmp_path, arguments, cause):
     (tmp_path / "broken.py").write_text("import nowhere")
     (tmp_path / "good.py").write_text("\ufefffrom ringfence import Agent\r\nagent = Agent(model=str)\r\n")
@@ -128,6 +130,7 @@ agent = Agent(model=lambda c: print("asked") or "ok",
     assert (json.loads(done.stdout)["transcript"], done.stderr.count("importing")) == ("for to ate", 2)
 
 
+@pytest.mark.slow
 def test_the_demo_keeps_the_store_that_it_was_released_with(tmp_path):
     (tmp_path / ".ringfence").mkdir()
     store = shutil.copy(ROOT / "tests/stores/format_0001.db", tmp_path / ".ringfence/ringfence_voice.order_line.db")

@@ -77,6 +77,7 @@ def test_a_users_turn_detector_decides_when_a_turn_ends(dial_with):
     [("vad", name) for name in ("raising_at_speech", "giving_a_chance", "unopenable")]
     + [("turn_detector", name) for name in ("raising", "endless", "forgetful")],
 )
+@pytest.mark.slow
 def test_the_default_takes_over_from_a_detector_that_fails(dial_with, caplog, setting, name):
     call = dial_with(DETECTORS, **{setting: name})
     turns = [call.play(clip("question")) for _ in range(2)]

@@ -31,6 +31,7 @@ agent = Agent(model=model, pre_processors=[PreProcessor(name="guard", execute=gu
 
 
 @pytest.mark.parametrize("opted_in", [False, True])
+@pytest.mark.slow
 def test_from_a_guard_a_hook_the_model_or_the_voice(write_agent, tmp_path, opted_in):
     agent = write_agent(QUOTING)
     variables = {"RINGFENCE_STORE": str(tmp_path / "store.db"), "RINGFENCE_LOG_ERROR_MESSAGES": str(opted_in)}

@@ -14,6 +14,7 @@ from phones import by_audiosocket
 from stand_in_model import STALL, chunk
 from support import APOLOGY, ROOT, Server, until, user_texts
 
+pytestmark = pytest.mark.slow
 FRAGILE = ROOT / "tests/agents/fragile.py"
 
 

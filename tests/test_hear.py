@@ -127,6 +127,7 @@ def test_noise_is_looped_and_set_below_the_speech():
     assert np.array_equal(added[:4000], added[4000:8000])
 
 
+@pytest.mark.slow
 def test_each_verdict_and_the_pass_mark(tmp_path, write_agent):
     agent = write_agent("""
         from ringfence.guards import block_list

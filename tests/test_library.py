@@ -116,6 +116,7 @@ async def test_serve_inside_an_event_loop_points_to_asgi():
         serve(clinic)
 
 
+@pytest.mark.slow
 def test_a_mounted_server_with_its_lifespan(caplog):
     voice = asgi(clinic, public_url="https://example.com", api_key=KEY, twilio_auth_token=carrier.TOKEN, max_calls=9)
     app = FastAPI(lifespan=voice.lifespan)

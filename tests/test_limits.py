@@ -6,12 +6,14 @@ import json
 import resource
 
 import aiohttp
+import pytest
 
 from browser_peer import SDP, Client, browse
 from carrier import CREDENTIALS, RATE, phone
 from phones import EVERY_LINE, by_audiosocket, by_sip
 from support import APOLOGY, Server, pcm_of, until
 
+pytestmark = pytest.mark.slow
 MEMORY_CAP = 1500 << 20
 AGENT = """
 def guard(user, messages, channel):
@@ -22,7 +24,7 @@ def model(conversation):
     yield "Fine."
 agent = Agent(model=model, pre_processors=[PreProcessor(name="guard", execute=guard, timeout=20)],
               post_processors=[PostProcessor(name="hold", execute=lambda *_: Rewrite(""))],
-              pacing=Pacing(max_turn=3, max_call=14, idle_after=60))
+              pacing=Pacing(max_turn=3, max_call=30, idle_after=60))
 """
 
 

@@ -33,6 +33,7 @@ WAYS_IN = {
 
 
 @pytest.mark.parametrize("way", WAYS_IN)
+@pytest.mark.slow
 def test_telemetry_is_off_before_any_library_loads(tmp_path, way):
     (tmp_path / "app.py").write_text(AGENT)
     (tmp_path / "test_app.py").write_text("import app\ndef test_it(dial): print(dial(app.agent).type('hi').reply)")

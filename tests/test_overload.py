@@ -25,6 +25,7 @@ from ringfence_voice.transports.webrtc.transport import WebRtc
 from sip_peer import sip_phone
 from support import Server, until
 
+pytestmark = pytest.mark.slow
 TWILIO, SIP, WEBRTC = Carrier(Twilio("token")), Sip(ServerSettings()), WebRtc(ServerSettings())
 
 

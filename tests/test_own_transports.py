@@ -17,6 +17,7 @@ from ringfence_voice import place_call, speech
 from support import SCRIPTED, Server, apology_sound, likeness, loudness, pcm_of, ringfence, until
 from test_docs import examples_in
 
+pytestmark = pytest.mark.slow
 RAW, ACME = examples_in("docs/transports.md")
 ECHO = """
 import os, pathlib

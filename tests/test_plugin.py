@@ -54,6 +54,7 @@ def test_mistakes_are_named_with_what_exists(dial):
         dial(Agent(model=str))
 
 
+@pytest.mark.slow
 def test_a_failure_prints_the_timeline_and_keeps_the_audio(pytester):
     pytester.makepyfile(f"def test_it(dial):\n    assert dial({SCRIPTED!r}).type('outage').outcome == 'answered'")
     result = pytester.runpytest_subprocess("-n", "1")

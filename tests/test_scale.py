@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import aiohttp
 import psutil
+import pytest
 from aiortc import RTCIceServer
 
 from browser_peer import browse
@@ -17,6 +18,7 @@ from programs import running, shipped
 from sip_peer import sip_phone
 from support import SCRIPTED, Server, free_port, ringfence, until
 
+pytestmark = pytest.mark.slow
 KEY = "a-key-of-sixteen-characters"
 
 

@@ -163,6 +163,7 @@ def test_an_interrupted_tool_runs_once_and_its_result_is_kept(dial, tmp_path, af
     ).items()
 
 
+@pytest.mark.slow
 def test_unbroken_speech_is_cut_into_turns_in_bounded_memory(dial):
     call = dial(SCRIPTED, phone=True)
     sentence = pcm_of("question", call.rate)[2400:-2400]

@@ -87,6 +87,7 @@ def referred_to(phone):
     return list(dict.fromkeys(each["refer-to"] for each in phone.peer.received("REFER")))
 
 
+@pytest.mark.slow
 async def test_each_way_that_a_transfer_goes(office):
     async def twilio_is_given_a_tel_uri():
         async with office.call("1#", host="shop.pstn.twilio.com") as phone:

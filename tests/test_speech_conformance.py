@@ -12,6 +12,7 @@ from ringfence_voice.testing.simulator import Simulator
 from stand_in_speech import FAULTS, KEY, StandInSpeech
 from support import APOLOGY, clip, likeness, loudness, pcm_of
 
+pytestmark = pytest.mark.slow
 MOONSHINE, PIPER = (pytest.param(name, marks=pytest.mark.peers) for name in ("moonshine", "piper"))  # they download
 LOCAL_EARS, REMOTE_EARS = ["vosk", MOONSHINE], ["openai", "wyoming", "deepgram"]
 LOCAL_MOUTHS, REMOTE_MOUTHS = ["pyttsx3", PIPER], ["openai", "wyoming", "elevenlabs", "cartesia"]

@@ -39,6 +39,7 @@ def test_a_vosk_models_language(tmp_path, folder, language):
     assert Vosk(tmp_path / folder).language == language
 
 
+@pytest.mark.slow
 def test_other_callers_do_not_make_vosk_mishear(dial):
     for _ in range(6):  # nobody hangs up
         other = dial(SCRIPTED, phone=True)

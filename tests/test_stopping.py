@@ -11,6 +11,7 @@ from ringfence.store import Store
 from store_lock import locked
 from support import Server, until
 
+pytestmark = pytest.mark.slow
 AGENT = """
 from pathlib import Path
 here = Path(__file__).parent

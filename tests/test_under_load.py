@@ -3,12 +3,14 @@
 import asyncio
 
 import psutil
+import pytest
 
 from browser_peer import browse
 from carrier import CREDENTIALS, RATE, TOKEN, phone
 from phones import EVERY_LINE
 from support import Server, apology_sound, holdings, likeness, until
 
+pytestmark = pytest.mark.slow
 MISBEHAVING = """
 async def guard(user, messages, channel):
     if messages[0].text == "1":
