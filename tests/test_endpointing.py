@@ -107,12 +107,12 @@ def test_a_whole_request_on_a_new_subject_seems_more_complete_than_its_start(par
     assert completeness(f"{part} {rest}".split()) > completeness(part.split()) + 0.5
 
 
-def test_the_agents_examples_show_where_a_request_ends():
+def test_the_agents_examples_can_lengthen_a_pause_but_never_shorten_it():
     def gain(words):
         pause, examples = pause_after(words), ("I need the senior day pass.", "day pass")
         return finality(replace(pause, expect=Expect(vocabulary=examples))) - finality(pause)
 
-    assert gain("get me a day pass") > 0 > gain("get me a senior day")
+    assert gain("get me a day pass") == 0 > gain("get me a senior day")
     assert gain("get me a ticket") == 0
 
 

@@ -21,7 +21,6 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_bytes())
 PAUSE_FRAMES = 8  # at the end of a contour: the pause so far, and the analysis window's overhang
 REST_FRAMES, REST_DB = 6, 25
 LONG_FROM = 8  # words. More than this say nothing, or the model would learn the length of its own recordings.
-EXAMPLE_FROM = 4  # words. Shorter phrases of a vocabulary are terms, which may stand anywhere.
 
 
 def signs_in_sound(contour: Contour) -> dict[str, float]:
@@ -61,14 +60,16 @@ def signs_in_words(pause: Pause) -> dict[str, float]:
 
 
 def _ending_in(vocabulary: Sequence[str], words: Sequence[str]) -> float:
-    """1 if the last two words end one of the agent's examples, -1 if they only ever lead on in its phrases, else 0."""
+    """-1 if the last two words only ever lead on in the agent's phrases, else 0.
+
+    Ending one is no sign of the end: callers go on from a whole example, and such turns were split.
+    """
     if len(words) < 2 or not vocabulary:
         return 0.0
     ending = " ".join(words[-2:])
     phrases = [re.findall(r"[\w']+", each) for each in map(str.lower, vocabulary) if ending in each]
-    ended = [phrase for phrase in phrases if phrase[-2:] == words[-2:]]
-    if ended:
-        return float(any(len(phrase) >= EXAMPLE_FROM for phrase in ended))
+    if any(phrase[-2:] == words[-2:] for phrase in phrases):
+        return 0.0
     return -float(any(f" {ending} " in f" {' '.join(phrase)} " for phrase in phrases))
 
 
