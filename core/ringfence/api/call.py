@@ -155,7 +155,7 @@ class Call:
 
     def private_entry(self, handler: Callable[[str], Any], *, digits: int | None = None) -> None:
         """Give the caller's next digits to `handler` and to nothing else. The text that it returns is spoken."""
-        if _top_level_names(handler).get(handler.__name__) is not handler:
+        if not hasattr(handler, "__name__") or _top_level_names(handler).get(handler.__name__) is not handler:
             raise ValueError("private_entry takes a function defined at the top level of a module")
         count = None if digits is None else _check_count(digits)
         self._request(EnterPrivately(f"{handler.__module__}:{handler.__name__}", count))
