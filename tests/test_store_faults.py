@@ -93,6 +93,7 @@ async def test_a_required_guard_does_not_decide_without_the_users_past(open_sess
     path.unlink()
     async with conversation(runtime, party, "web") as session:
         assert (await take_turn(session, "hello")).reply == reply
+    await runtime.closing.wait()
 
 
 def test_turns_past_the_queues_limit_are_reported(tmp_path, monkeypatch, caplog):

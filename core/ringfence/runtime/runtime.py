@@ -112,8 +112,8 @@ class Runtime:
 
     async def aclose(self) -> None:
         await self._upkeep.cancel()
+        await self.closing.cancel()  # first, since a session hands its workers back as it closes
         await self.rollout.aclose()
-        await self.closing.cancel()
         if self._webhooks:
             await self._webhooks.aclose()
             self._webhooks = None
