@@ -50,10 +50,12 @@ app.mount("/api/voice", asgi(agent, **ports, line_timeout=6, allow_dial=["+1555"
 @pytest.fixture(scope="module", params=["command", pytest.param("mounted", marks=pytest.mark.peers)])
 def switchboard(tmp_path_factory, request):
     folder, options = tmp_path_factory.mktemp("lines"), (*EVERY_LINE, "--line-timeout", "6", "--allow-dial", "+1555")
+    # With several voices on one decoder, a phone line's "refund" is sometimes "reset and" unless it is listened for.
+    variables = CREDENTIALS | {"LISTEN_FOR": "refund outage"}
     if request.param == "command":
-        starting = Server(folder, *options, **CREDENTIALS)
+        starting = Server(folder, *options, **variables)
     else:
-        starting = HostApp(folder, MOUNTED, "--ws-ping-interval=2", "--ws-ping-timeout=4", **CREDENTIALS)
+        starting = HostApp(folder, MOUNTED, "--ws-ping-interval=2", "--ws-ping-timeout=4", **variables)
     with starting as server:
         if request.param == "mounted":
             server.visit("/api/voice")

@@ -76,7 +76,7 @@ def test_speech_from_the_first_sample_with_an_offset_is_heard(dial):
     assert "tomorrow" in dial(SCRIPTED).play(to_pcm(to_samples(pcm_of("question", 16000)[3200:]) + 900)).transcript
 
 
-@pytest.mark.parametrize("slow", ["slow guard 3", "slow model 3"])
+@pytest.mark.parametrize("slow", ["slow guard 2.3", "slow model 3"])
 def test_a_slow_turn_gets_a_holding_phrase(dial, slow):
     assert dial(SCRIPTED).type(slow).audible == f"{PHRASES.holding} Your case is open, and we will be in touch."
 

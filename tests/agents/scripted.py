@@ -26,7 +26,7 @@ MINUTE = " ".join(f"This is sentence number {number} of a rather long reply." fo
 FAREWELL = "Thank you very much for calling us today, and we do hope to hear from you again soon. Goodbye."
 
 
-@preprocessor(priority=10)
+@preprocessor(priority=10, listen_for=os.environ.get("LISTEN_FOR", "").split())
 def order_id_guard(user, messages, channel):
     text = text_of(messages)
     if re.search("refund", text, re.IGNORECASE) and not re.search(r"\b\d{6,}\b", text):
