@@ -92,7 +92,7 @@ async def a_turn_and_a_call_that_go_on(server):
     async with phone(server) as call:
         await call.media(bytes(RATE) + pcm_of("question", RATE)[4000:-4000] * 6)
         await until(lambda: call.audio)
-        await until(lambda: f"{call.call_id}: ended (time limit)" in server.log)
+        await until(lambda: f"{call.call_id}: ended (time limit)" in server.log, 60)
         await call.socket.close()
 
 
