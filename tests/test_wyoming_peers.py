@@ -21,6 +21,7 @@ from support import clip, free_port
 
 pytestmark = pytest.mark.peers
 PACKAGES = ["wyoming-piper==2.5.2", "wyoming-faster-whisper==3.8.1", "safetensors"]
+PACKAGES += ["av<19"]  # which drops an option that faster-whisper passes
 REPLY = "We open at nine in the morning. We close at five."
 
 
