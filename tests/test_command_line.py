@@ -20,6 +20,7 @@ def encode(path, codec, rate, layout):
     return path
 
 
+@pytest.mark.slow
 def test_recordings_of_every_kind_make_json_lines_and_a_reply_file(tmp_path, ringfence_simulator):
     (raw := tmp_path / "raw.ulaw").write_bytes(to_ulaw(pcm_of("question", 8000)))
     kinds = [

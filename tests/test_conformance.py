@@ -13,6 +13,8 @@ from on_record import call_on_record, calls_started
 from phones import CERTIFICATE, EVERY_LINE, LINES
 from support import Server, apology_sound, likeness, pcm_of, until
 
+pytestmark = pytest.mark.slow
+
 
 class Exchange:
     """Places calls, and reads what the server's record says of each."""

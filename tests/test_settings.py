@@ -83,6 +83,7 @@ def test_a_folder_of_such_a_name_can_still_be_asked_for():
     assert folders == [Path("false"), Path.home() / "calls"]
 
 
+@pytest.mark.slow
 def test_error_messages_are_logged_only_on_request(tmp_path, write_agent):
     agent = write_agent("""
     def guard(user, messages, channel):

@@ -211,6 +211,7 @@ async def in_process(open_runtime, speech, **options):
                 yield server.context, listeners.ports["sip"]
 
 
+@pytest.mark.slow
 async def test_session_timers_and_an_answer_that_is_never_acknowledged(open_runtime, ringfence_simulator, monkeypatch):
     monkeypatch.setattr(session_timer, "SHORTEST_S", 1)
     monkeypatch.setattr(transactions, "T1", 0.08)

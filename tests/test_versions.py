@@ -97,6 +97,7 @@ async def change(runtime, command, *arguments):
     await until(lambda: runtime.rollout.chain != before)
 
 
+@pytest.mark.slow
 async def test_a_deploy_and_a_rollback_reach_a_call_between_its_turns(project, live):
     runtime, session = live
 
@@ -168,6 +169,7 @@ agent.pre_processors.append(PreProcessor(name="new", priority=1, execute=lambda 
     assert (turn.reply, [step.name for step in turn.steps]) == ("Not now.", ["new"])
 
 
+@pytest.mark.slow
 def test_listings_the_banner_and_mistakes(project, tmp_path):
     assert project.rows("preprocessors") == [
         {"name": "guard", "status": "active", "version": None, "priority": 100, "description": "Keeps watch."}

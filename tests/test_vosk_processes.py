@@ -13,6 +13,7 @@ from ringfence_voice.stt.vosk.engine import Vosk
 from ringfence_voice.testing.simulator import Simulator
 from support import APOLOGY, SCRIPTED, Server, clip, pcm_of, until, vosk_processes
 
+pytestmark = pytest.mark.slow
 REFUND = "i would like a refund please"
 
 

@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from carrier import CREDENTIALS, TOKEN, phone
 from support import ROOT, SCRIPTED, Server, free_port, ringfence, until
 
+pytestmark = pytest.mark.slow
 KEY = "a-key-of-sixteen-characters"
 
 
