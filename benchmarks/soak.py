@@ -84,14 +84,17 @@ async def turns(folder, count):
                 while not call.closed_at and (number := next(numbers, None)) is not None:
                     kind = random.choices(["0", "1", "21", "22", "23", "3", "4"], [40, 25, 4, 4, 2, 10, 15])[0]
                     call.audio.clear()
-                    clears, was_playing = call.clears, (call.dry_at or 0) > time.monotonic() + 0.3
+                    clears, played_at = call.clears, call.dry_at or 0
+
+                    def is_last_reply_over(clears=clears, played_at=played_at):
+                        return call.clears > clears or time.monotonic() > played_at  # an apology is never cut off
+
                     tally["turns"] += 1
                     with contextlib.suppress(ConnectionError):
                         await call.press(f"{kind}{number:05}#")
                     try:
                         # What is left of the last reply does not count as this one's.
-                        if was_playing:
-                            await until(lambda: call.clears > clears or call.closed_at, SILENT_AFTER_S)  # noqa: B023
+                        await until(lambda: is_last_reply_over() or call.closed_at, SILENT_AFTER_S)
                         await until(lambda: (call.audio and call.dry_at) or call.closed_at, SILENT_AFTER_S)
                         tally["answered by a hang-up"] += not call.audio
                     except TimeoutError:
