@@ -98,3 +98,24 @@ def test_a_tool_that_outlasts_its_turn_is_logged(dictate, ringfence_store, monke
     call.hang_up()
     ringfence_store.flush()
     assert [step["verdict"] for step in ringfence_store.open().turns.steps(9, kind="tool")] == ["passed"]
+
+
+def test_a_request_that_is_typed_again_while_its_tool_runs_is_the_same_request(dial, write_agent):
+    call = dial(
+        write_agent('''
+        def pay() -> str:
+            """Pay."""
+            Data.create("p", {"a": 1})
+            time.sleep(1)
+            return "Paid."
+        def model(conversation, tools):
+            yield ToolCall("pay") if conversation[-1]["role"] == "user" else "It is paid, thank you."
+        agent = Agent(model=model, tools=[pay])
+    ''')
+    )
+    call.enter("pay")
+    while not Data.get("p"):
+        call.wait(0.02)
+    call.enter("I said pay")
+    call.wait(6)
+    assert len(Data.get("p")) == 1

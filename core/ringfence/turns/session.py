@@ -57,6 +57,7 @@ class Session:
         self.record = Record(agent, jobs.store, self.party, self.channel, self.languages)
         self.history = History(agent.persona, agent.max_history_chars, self.record.said)
         self.processing = Processing(agent, jobs, self.history)
+        self.has_waiting_input: Callable[[], bool] = lambda: False
         self.actions = Actions(
             self.languages, self.channel, self.history, self.processing, runs, self._work, lambda: self._chain
         )
@@ -287,7 +288,8 @@ class Session:
     def turn_ended(self, turn: Turn) -> None:
         if turn.heard_out and turn.outcome == "answered" and turn.exchange.asked:
             if not turn.asks:
-                self._runs.told(turn.at)
+                if not self.has_waiting_input():  # that was sent before this reply was heard
+                    self._runs.told(turn.at)
             elif turn is self._turn and turn.phase == "committed" and not turn.asks.is_void:
                 self._await_answer(turn.asks, turn.reply)
         self.record.turn_ended(report := turn.report(), turn.input.source, turn.language, self.state)

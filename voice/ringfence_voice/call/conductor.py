@@ -78,6 +78,7 @@ class Conductor(ABC):
         self.session = parts.runtime.session(VOICE, party)
         self.session.languages.begin_in(parts.language)
         self.session.languages.on_switch = self._switch_language
+        self.session.has_waiting_input = lambda: bool(self.floor.entries.waiting)
         redactors = [each.execute for each in agent.pre_processors if isinstance(each.execute, NumberRedactor)]
         self._recording: Recording | None = None
         if folder := parts.record_to:
